@@ -1,0 +1,1 @@
+"""Airtable's Web API: requests, pacing, authentication, schemas and formulas."""

@@ -1,0 +1,137 @@
+"""The calls that read Airtable: bases, schemas and pages of records."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field, replace
+
+import orjson
+
+from ..config import TOKENS_PAGE
+from . import formulas
+from .client import Client, Json
+from .errors import NoAccess, Rejected, Unavailable
+from .schema import Base, Table
+
+PAGE_SIZE = 100
+
+# Bounds on open walks keep their offsets alive and memory flat.
+WALKS_PER_BASE = 6
+_WALKS = 40
+_RESTARTS = 4
+_DEAD_OFFSET = ("LIST_RECORDS_ITERATOR_NOT_AVAILABLE", "INVALID_OFFSET_VALUE")
+
+
+@dataclass(frozen=True)
+class Query:
+    """Which records of a table to list, and in which form."""
+
+    base_id: str
+    table_id: str
+    conditions: tuple[str, ...] = ()
+    options: Json = field(default_factory=dict)
+    """Airtable's list options, by their names on the wire."""
+
+    def where(self, condition: str) -> "Query":
+        return replace(self, conditions=(condition, *self.conditions))
+
+    def having(self, **options: object) -> "Query":
+        return replace(self, options=self.options | options)
+
+
+@dataclass(frozen=True)
+class Page:
+    records: list[Json]
+    last: bool
+
+
+class Api:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self._walks = asyncio.Semaphore(_WALKS)
+        self._base_walks = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(WALKS_PER_BASE))
+
+    async def bases(self) -> list[Base]:
+        try:
+            listed = await self.collect("/v0/meta/bases", "bases")
+        except NoAccess:
+            raise NoAccess(
+                f"The token may not list bases. Give it the scope schema.bases:read at {TOKENS_PAGE}."
+            ) from None
+        return [Base(base["id"], base["name"], base.get("permissionLevel") or "") for base in listed]
+
+    async def tables(self, base_id: str) -> dict[str, Table]:
+        path = f"/v0/meta/bases/{base_id}/tables"
+        try:
+            # A schema can be large, so it counts as a walk.
+            async with self._walks:
+                answer = await self.client.request("GET", path, base_id=base_id, expect="tables")
+        except NoAccess:
+            raise NoAccess(
+                f"Can't read base {base_id}: it is gone, or the token has no access to it. Add the base "
+                f"and the scope schema.bases:read to the token at {TOKENS_PAGE}."
+            ) from None
+        return {t["id"]: Table(base_id, t["id"], t["name"], orjson.dumps(t)) for t in answer["tables"]}
+
+    async def collect(self, path: str, key: str, base_id: str = "") -> list[Json]:
+        """All the items of a short listing that is paged by a query parameter."""
+        items: list[Json] = []
+        offsets: set[str] = set()
+        params = None
+        while True:
+            answer = await self.client.request("GET", path, base_id=base_id, expect=key, params=params)
+            items += answer[key]
+            if not (offset := _next_offset(answer, offsets)):
+                return items
+            params = {"offset": offset}
+
+    @asynccontextmanager
+    async def walk(self, query: Query) -> AsyncIterator[AsyncIterator[Page]]:
+        """The query's pages. When Airtable drops the offset they start over, so records can repeat."""
+        async with self._base_walks[query.base_id], self._walks, aclosing(self._pages(query)) as pages:
+            yield pages
+
+    async def first_page(self, query: Query) -> Page:
+        async with self.walk(query) as pages:
+            return await anext(pages)
+
+    async def _pages(self, query: Query) -> AsyncGenerator[Page]:
+        path = f"/v0/{query.base_id}/{query.table_id}/listRecords"
+        start = {"returnFieldsByFieldId": True, **query.options}
+        if query.conditions:
+            start["filterByFormula"] = formulas.all_of(*query.conditions)
+        body, restarts = start, 0
+        offsets: set[str] = set()
+        while True:
+            try:
+                answer = await self.client.request(
+                    "POST", path, base_id=query.base_id, expect="records", body=body
+                )
+            except NoAccess:
+                raise NoAccess(
+                    f"Can't read the records of table {query.table_id}: it is gone, or the token lacks "
+                    f"access or the scope data.records:read. Check the token at {TOKENS_PAGE}."
+                ) from None
+            except Rejected as error:
+                if error.kind not in _DEAD_OFFSET:
+                    raise
+                if (restarts := restarts + 1) > _RESTARTS:
+                    raise Unavailable(
+                        "Airtable keeps losing its place in the table. Try again later."
+                    ) from None
+                body, offsets = start, set()
+                continue
+            offset = _next_offset(answer, offsets)
+            yield Page(answer["records"], last=not offset)
+            if not offset:
+                return
+            body = {**start, "offset": offset}
+
+
+def _next_offset(answer: Json, seen: set[str]) -> str:
+    offset: str = answer.get("offset") or ""
+    if offset in seen:
+        raise Unavailable("Airtable returned the same page offset twice. Try again later.")
+    seen.add(offset)
+    return offset

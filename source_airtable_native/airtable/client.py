@@ -1,0 +1,165 @@
+"""Sends one request to Airtable: paced, authenticated, retried, and its failure classified."""
+
+import asyncio
+import json
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import httpx
+import orjson
+
+from .. import __version__
+from ..config import is_loopback
+from .auth import Auth
+from .errors import BadToken, MonthlyCap, NoAccess, Rejected, Unavailable, kind_and_message
+from .pacing import Pacer
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+Clock = Callable[[], float]
+
+_ATTEMPTS = 5
+_PENALTIES = 6
+_LONGEST_RETRY_AFTER = 300.0
+_TIMEOUT = httpx.Timeout(120, connect=15)
+
+
+@dataclass
+class _Line:
+    """What the calls to one base share. httpx's pool slows as it grows, so each base has its own."""
+
+    http: httpx.AsyncClient
+    pacer: Pacer
+    capped_until: float = -math.inf
+
+
+class Client:
+    def __init__(
+        self, url: str, auth: Auth, *, rate: float, clock: Clock, transport: httpx.AsyncBaseTransport | None
+    ) -> None:
+        self.calls = 0
+        self._url = url
+        self._auth = auth
+        self._rate = rate
+        self._transport = transport
+        self._tls = url.startswith("https") and httpx.create_ssl_context()
+        self._token_pacer = Pacer(10 * rate)
+        self._lines: dict[str, _Line] = {}
+        self._time = asyncio.get_running_loop().time
+        self._offset = clock() - self._time()
+
+    def airtable_time(self) -> float:
+        """The time at Airtable, from the `Date` of its responses. The host's clock may be wrong."""
+        return self._time() + self._offset
+
+    async def close(self) -> None:
+        for line in self._lines.values():
+            await line.http.aclose()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        base_id: str = "",
+        expect: str = "",
+        params: dict[str, str] | None = None,
+        body: Json | None = None,
+    ) -> Json:
+        """The response's body, which holds the key `expect`."""
+        line = self._line(base_id)
+        failures = penalties = renewals = 0
+        while True:
+            if self._time() < line.capped_until:
+                raise MonthlyCap
+            await line.pacer.wait()
+            token = await self._auth.token()
+            delay = 2.0**failures
+            try:
+                response = await self._send(line, method, path, token, params, body)
+            except httpx.RequestError as error:
+                problem = f"{type(error).__name__}: {error}".removesuffix(": ")
+            else:
+                status, answer = response.status_code, _decode(response.content)
+                if status == 200 and answer is not None and (not expect or expect in answer):
+                    return answer
+                kind, message = kind_and_message(answer or {})
+                problem = f"HTTP {status} {kind or 'with a body that is not from Airtable'}"
+                if status == 401:
+                    await self._auth.rejected(token)
+                    if (renewals := renewals + 1) > 2:
+                        raise BadToken("Airtable rejects even a renewed token (HTTP 401). Sign in again.")
+                    continue
+                if kind == "PUBLIC_API_BILLING_LIMIT_EXCEEDED":
+                    line.capped_until = self._time() + MonthlyCap.retry_after - 60
+                    raise MonthlyCap
+                if status == 429:
+                    line.pacer.penalize()
+                    log.warning("Airtable's rate limit was hit (%s). Pausing for 30 s.", base_id or path)
+                    if (penalties := penalties + 1) < _PENALTIES:
+                        continue
+                    raise Unavailable(
+                        "Airtable keeps answering that the rate limit is reached. Look for other "
+                        "integrations that use this base."
+                    )
+                if kind and 400 <= status < 500:
+                    raise NoAccess(kind) if status in (403, 404) else Rejected(kind, message)
+                if (asked := response.headers.get("retry-after", "")).isdecimal():
+                    delay = max(delay, min(float(asked), _LONGEST_RETRY_AFTER))
+            if (failures := failures + 1) >= _ATTEMPTS:
+                raise Unavailable(
+                    f"Can't reach Airtable at {self._url} ({problem}). Check the network and "
+                    "status.airtable.com, or try again later."
+                )
+            log.debug("%s %s failed (%s). Trying again in %.0f s.", method, path, problem, delay)
+            await asyncio.sleep(delay)
+
+    async def _send(
+        self,
+        line: _Line,
+        method: str,
+        path: str,
+        token: str,
+        params: dict[str, str] | None,
+        body: Json | None,
+    ) -> httpx.Response:
+        sent = self._time()
+        self.calls += 1
+        response = await line.http.request(
+            method, self._url + path, params=params, json=body, headers={"Authorization": f"Bearer {token}"}
+        )
+        if response.status_code == 200 and (date := parsedate_tz(response.headers.get("date", ""))):
+            # The Date was stamped between sending and now, and cut to whole seconds.
+            stamp = mktime_tz(date)
+            self._offset = min(max(self._offset, stamp - self._time()), stamp + 1 - sent)
+        return response
+
+    def _line(self, base_id: str) -> _Line:
+        if base_id not in self._lines:
+            http = httpx.AsyncClient(
+                transport=self._transport,
+                verify=self._tls,
+                timeout=_TIMEOUT,
+                headers={"User-Agent": f"source-airtable-native/{__version__}"},
+                trust_env=not is_loopback(self._url),  # A proxy would see the token in plain http.
+            )
+            self._lines[base_id] = _Line(http, Pacer(self._rate, self._token_pacer))
+        return self._lines[base_id]
+
+
+def _decode(content: bytes) -> Json | None:
+    try:
+        body = orjson.loads(content)
+    except orjson.JSONDecodeError:
+        # JavaScript can emit half of a surrogate pair, which orjson refuses. It becomes U+FFFD.
+        try:
+            text = json.dumps(json.loads(content), ensure_ascii=False)
+            body = orjson.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+        except ValueError:
+            return None
+    return body if isinstance(body, dict) else None

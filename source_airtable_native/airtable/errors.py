@@ -1,0 +1,55 @@
+"""What can go wrong at Airtable, grouped by what the caller does about it."""
+
+from typing import Any
+
+
+class BadToken(Exception):
+    """Airtable no longer accepts the credentials, so nothing can go on."""
+
+
+class ReadError(Exception):
+    """One read failed. Its binding waits, and the others go on."""
+
+    temporary = False
+    """Whether it should pass by itself."""
+
+    retry_after: float | None = None
+    """Seconds to wait, where the binding's own interval would be too soon."""
+
+
+class Unavailable(ReadError):
+    """Airtable did not answer properly, even after retries."""
+
+    temporary = True
+
+
+class MonthlyCap(Unavailable):
+    retry_after = 3600.0
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The workspace has used up its plan's monthly cap on API calls. Reading goes on when the cap "
+            "resets on the 1st (UTC), or when the plan is upgraded."
+        )
+
+
+class NoAccess(ReadError):
+    """403 or 404. Airtable gives one answer for what is forbidden and what does not exist."""
+
+
+class Rejected(ReadError):
+    """Airtable objects to the request itself."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(f"Airtable rejected the request: {message or kind}")
+        self.kind = kind
+
+
+def kind_and_message(body: dict[str, Any]) -> tuple[str, str]:
+    """Reads the three shapes that Airtable's error bodies have."""
+    match body:
+        case {"errors": [{"error": str(kind), **rest}, *_]} | {"error": {"type": str(kind), **rest}}:
+            return kind, str(rest.get("message", ""))
+        case {"error": str(kind)}:
+            return kind, ""
+    return "", ""

@@ -1,0 +1,91 @@
+"""Bases, tables and fields, as Airtable describes them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+COMPUTED_TYPES = frozenset(
+    {
+        "aiText",
+        "autoNumber",
+        "button",
+        "count",
+        "createdBy",
+        "createdTime",
+        "externalSyncSource",
+        "formula",
+        "lastModifiedBy",
+        "lastModifiedTime",
+        "lookup",
+        "manualSort",
+        "multipleLookupValues",
+        "rollup",
+    }
+)
+
+_TYPES_BY_KIND = {
+    "text": "singleLineText multilineText richText email url phoneNumber singleSelect externalSyncSource "
+    "manualSort",
+    "number": "number percent currency duration",
+    "integer": "rating autoNumber count",
+    "boolean": "checkbox",
+    "date": "date",
+    "datetime": "dateTime createdTime lastModifiedTime",
+    "list": "multipleSelects multipleRecordLinks multipleCollaborators multipleAttachments "
+    "multipleLookupValues lookup",
+    "object": "singleCollaborator createdBy lastModifiedBy barcode button aiText",
+}
+_KINDS = {name: kind for kind, names in _TYPES_BY_KIND.items() for name in names.split()}
+
+
+@dataclass(frozen=True, slots=True)
+class Base:
+    id: str
+    name: str
+    permission: str
+
+    @property
+    def readable(self) -> bool:
+        return self.permission not in ("", "none", "interfaceOnly")
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    id: str
+    name: str
+    type: str
+    options: dict[str, Any]
+
+    @property
+    def computed(self) -> bool:
+        return self.type in COMPUTED_TYPES
+
+    @property
+    def result_type(self) -> str:
+        return str((self.options.get("result") or {}).get("type", ""))
+
+    @property
+    def kind(self) -> str:
+        """What its cells should hold. Only a hint: a numeric formula can yield a list."""
+        derived = self.type in ("formula", "rollup", "createdTime", "lastModifiedTime")
+        return _KINDS.get(self.result_type if derived and self.result_type else self.type, "unknown")
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    base_id: str
+    id: str
+    name: str
+    encoded: bytes
+    """Its definition as JSON. Parsed, the schemas of a few hundred wide bases would fill the memory."""
+
+    def definition(self) -> dict[str, Any]:
+        definition: dict[str, Any] = orjson.loads(self.encoded)
+        return definition
+
+    def fields(self) -> list[Field]:
+        return [
+            Field(field["id"], field["name"], field["type"], field.get("options") or {})
+            for field in self.definition()["fields"]
+        ]
