@@ -1,0 +1,73 @@
+"""A call and its reply, and the switches that change how the sandbox answers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+ALL_SCOPES = ("data.records:read", "data.records:write", "schema.bases:read")
+
+
+@dataclass
+class Switches:
+    """Limits, latency, and a switch for each fact about Airtable that nobody has confirmed."""
+
+    latency: float = 0.0
+    """Seconds for a call, `queue_time` included."""
+    queue_time: float = 0.0
+    """The part of a call that a base works through one at a time."""
+    rate_limits: bool = True
+    other_client_rate: int = 0
+    """Requests a second that someone else spends in each base."""
+    monthly_cap_reached: bool = False
+    offset_lifetime: float = 300.0
+    shuffled: bool = False
+    """Unsorted pages come in random order, not by id."""
+    page_cap: int = 100
+    """Pages are cut short at this many records."""
+    skip_rate: float = 0.0
+    """The share of records that a walk leaves out, unless it asks for them by id."""
+    blank_modified_times: bool = False
+    """A record that was never edited has no modified time."""
+    visibility_delay: float = 0.0
+    """Seconds until reads show an edit or a new record."""
+
+
+@dataclass
+class Token:
+    scopes: set[str] = field(default_factory=lambda: set(ALL_SCOPES))
+    withdrawn: set[str] = field(default_factory=set)
+    """Ids of the bases it was not given."""
+
+
+@dataclass
+class Call:
+    method: str
+    path: str
+    query: dict[str, list[str]]
+    headers: dict[str, str]
+    content: bytes
+    time: float = 0.0
+    base_id: str = ""
+    status: int = 0
+
+
+@dataclass
+class Reply(Exception):
+    """An answer. Raising it ends the call with it."""
+
+    status: int
+    body: Json | bytes
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def refusal(status: int, kind: str, message: str = "") -> Reply:
+    if status == 429:
+        return Reply(status, {"errors": [{"error": kind, "message": message}]})
+    return Reply(status, {"error": {"type": kind, **({"message": message} if message else {})}})
+
+
+def not_found() -> Reply:
+    return refusal(
+        403, "INVALID_PERMISSIONS_OR_MODEL_NOT_FOUND", "No permission, or the model does not exist."
+    )

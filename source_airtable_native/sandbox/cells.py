@@ -1,0 +1,131 @@
+"""Works out the cells of a record as the REST API shows them."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .calls import Json
+from .formulas import Evaluate, InvalidFormula, compile_node, parse
+from .functions import CellError
+from .world import iso
+
+if TYPE_CHECKING:
+    from .tables import Record, Table
+
+ERROR = {"error": "#ERROR!"}
+COMPUTED = ("formula", "rollup", "count", "multipleLookupValues", "createdTime", "lastModifiedTime")
+
+Reader = Callable[["Record"], Any]
+
+
+def is_empty(value: Any) -> bool:
+    return value is None or value is False or value == "" or value == []
+
+
+def reader(table: "Table", field: Json) -> Reader | None:
+    """How to get the field's cell. None if it is shown as it is stored."""
+    field_id, options, world = field["id"], field.get("options") or {}, table.world
+    match field["type"]:
+        case "formula" if "formula" in options:
+            return _formula(table, options["formula"])
+        case "count" | "rollup" | "multipleLookupValues" if "recordLinkFieldId" in options:
+            return _through_link(table, field["type"], options)
+        case "createdTime":
+            return lambda record: iso(record.created)
+        case "lastModifiedTime":
+            length = 10 if (options.get("result") or {}).get("type") == "date" else None
+            watched = options.get("referencedFieldIds") or ()
+            return lambda record: (modified_time(table, record, watched) or "")[:length]
+        case "multipleAttachments":
+            return lambda record: [_signed(file, world.clock()) for file in record.cells.get(field_id, ())]
+    return None
+
+
+def modified_time(table: "Table", record: "Record", watched: Any = ()) -> str | None:
+    edits = [time for field_id, time in (record.edited or {}).items() if not watched or field_id in watched]
+    if not edits and table.world.switches.blank_modified_times:
+        return None
+    return iso(max(edits, default=record.created))
+
+
+def evaluator(table: "Table", formula: str) -> Evaluate:
+    """Raises InvalidFormula now, and CellError for a record that the formula fails on."""
+    root = parse(formula)
+    if unknown := [name.lower() for name in root.fields() if not table.find_field(name)]:
+        raise InvalidFormula(f"Unknown field names: {', '.join(unknown)}")
+
+    def cell(name: str) -> Evaluate:
+        field_id = table.field(name)["id"]
+
+        def read(record: "Record") -> Any:
+            value = table.cell(record, field_id)
+            if _is_error(value):
+                raise CellError
+            return value
+
+        return read
+
+    builtins: dict[str, Evaluate] = {
+        "RECORD_ID": lambda record: record.id,
+        "CREATED_TIME": lambda record: iso(record.created),
+        "LAST_MODIFIED_TIME": lambda record: modified_time(table, record),
+        "NOW": lambda record: iso(table.world.stamp()),
+        "TODAY": lambda record: iso(table.world.stamp())[:10],
+    }
+    return compile_node(root, cell, builtins)
+
+
+def _formula(table: "Table", formula: str) -> Reader:
+    try:
+        evaluate = evaluator(table, formula)
+    except InvalidFormula:
+        return lambda record: ERROR
+
+    def read(record: "Record") -> Any:
+        try:
+            return _as_json(evaluate(record))
+        except (CellError, RecursionError):
+            return ERROR
+
+    return read
+
+
+def _through_link(table: "Table", kind: str, options: Json) -> Reader:
+    link = table.find_field(options["recordLinkFieldId"])
+    other = table.base.tables.get((link or {}).get("options", {}).get("linkedTableId"))
+
+    def read(record: "Record") -> Any:
+        if not link or not other:
+            return None
+        linked = [other.records[id] for id in record.cells.get(link["id"], ()) if id in other.records]
+        if kind == "count":
+            return len(linked)
+        cells = [other.cell(each, options["fieldIdInLinkedTable"]) for each in linked]
+        values = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
+        if kind == "multipleLookupValues":
+            return values
+        # Every rollup is a sum: the API does not say which aggregate a rollup has.
+        return ERROR if any(map(_is_error, values)) else sum(v for v in values if isinstance(v, int | float))
+
+    return read
+
+
+def _is_error(value: Any) -> bool:
+    return isinstance(value, dict) and list(value) in (["error"], ["specialValue"])
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, bool):
+        return int(value)
+    if not isinstance(value, float):
+        return value
+    if math.isfinite(value):
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return {"specialValue": "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"}
+
+
+def _signed(file: Json, now: float) -> Json:
+    """An attachment's URLs hold their expiry, so they differ from read to read."""
+    url = f"https://attachments.invalid/{int((now + 7200) * 1000)}/{file['id']}"
+    thumbnails = {"small": {"url": f"{url}/small", "width": 36, "height": 36}}
+    return {**file, "url": url, **({"thumbnails": thumbnails} if "image" in file.get("type", "") else {})}

@@ -1,0 +1,126 @@
+"""The endpoint that lists records: filters, pages and offsets."""
+
+import asyncio
+from dataclasses import dataclass
+
+import orjson
+
+from . import cells
+from .calls import Call, Json, refusal
+from .formulas import InvalidFormula, named_ids, parse, truthy
+from .functions import CellError
+from .tables import Record, Table
+from .world import World, iso
+
+_BODY_KEYS = {"offset", "pageSize", "maxRecords", "filterByFormula", "fields", "returnFieldsByFieldId"}
+
+
+@dataclass
+class _Walk:
+    ids: list[str]
+    """Frozen by the first request. The cells are read live."""
+    positions: dict[str, int]
+    """Where each offset that was handed out goes on."""
+    used: float
+
+
+class Listing:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._walks: dict[str, _Walk] = {}
+
+    def drop_offsets(self) -> None:
+        """As a restart of Airtable's server does."""
+        self._walks.clear()
+
+    async def page(self, table: Table, call: Call) -> Json:
+        options = _options(call)
+        size = options.get("pageSize", 100)
+        if not 0 < size <= 100:
+            raise refusal(422, "INVALID_PAGE_SIZE_ARGUMENT", "pageSize must be between 1 and 100")
+        wanted = {_field_id(table, key) for key in options.get("fields") or ()}
+
+        now, switches = self._world.clock(), self._world.switches
+        if offset := options.get("offset"):
+            name = offset.partition("/")[0]
+            if not name.startswith("itr") or "/" not in offset:
+                raise refusal(422, "INVALID_OFFSET_VALUE", f"The value of offset {offset} is invalid")
+            walk = self._walks.get(name)
+            if not walk or offset not in walk.positions or now - walk.used > switches.offset_lifetime:
+                raise refusal(422, "LIST_RECORDS_ITERATOR_NOT_AVAILABLE")
+            start, walk.used = walk.positions[offset], now
+        else:
+            name, start = self._world.new_id("itr"), 0
+            walk = _Walk(await self._select(table, options), {}, now)
+            self._walks = {k: w for k, w in self._walks.items() if now - w.used <= switches.offset_lifetime}
+
+        end = start + min(size, switches.page_cap)
+        records = [record for id in walk.ids[start:end] if (record := table.visible(id))]
+        answer: Json = {"records": [show(table, record, options, wanted) for record in records]}
+        if end < len(walk.ids):
+            answer["offset"] = f"{name}/{walk.ids[end - 1]}"
+            walk.positions[answer["offset"]] = end
+            self._walks[name] = walk
+        return answer
+
+    async def _select(self, table: Table, options: Json) -> list[str]:
+        switches, dice = self._world.switches, self._world.dice
+        named = None
+        if formula := options.get("filterByFormula"):
+            try:
+                named = named_ids(parse(formula))
+                ids = await _matching(table, table.sorted_ids() if named is None else sorted(named), formula)
+            except InvalidFormula as error:
+                message = f"The formula for filtering records is invalid: {error}"
+                raise refusal(422, "INVALID_FILTER_BY_FORMULA", message) from None
+        else:
+            ids = table.sorted_ids()
+        if switches.skip_rate and named is None and len(ids) > switches.page_cap:
+            ids = [id for id in ids if dice.random() >= switches.skip_rate]
+        if switches.shuffled:
+            ids = dice.sample(ids, len(ids))
+        return ids[: options.get("maxRecords")]
+
+
+def show(table: Table, record: Record, options: Json, wanted: set[str]) -> Json:
+    shown = table.shown(record)
+    if wanted:
+        shown = {field_id: value for field_id, value in shown.items() if field_id in wanted}
+    if not options.get("returnFieldsByFieldId"):
+        shown = {table.fields[field_id]["name"]: value for field_id, value in shown.items()}
+    return {"id": record.id, "createdTime": iso(record.created), "fields": shown}
+
+
+async def _matching(table: Table, ids: list[str], formula: str) -> list[str]:
+    evaluate = cells.evaluator(table, formula)
+    matches = []
+    for index, record_id in enumerate(ids, 1):
+        try:
+            if (record := table.visible(record_id)) and truthy(evaluate(record)):
+                matches.append(record_id)
+        except CellError:
+            pass  # An error hides the record without any sign.
+        if index % 200 == 0:
+            await asyncio.sleep(0)  # Other calls must be timed as they arrive.
+    return matches
+
+
+def _field_id(table: Table, key: str) -> str:
+    field = table.find_field(key)
+    if not field or key not in (field["id"], field["name"]):
+        raise refusal(422, "UNKNOWN_FIELD_NAME", f'Unknown field name: "{key}"')
+    return str(field["id"])
+
+
+def _options(call: Call) -> Json:
+    if call.method == "POST":
+        # An offset in the query string is ignored here, as it is by Airtable.
+        body: Json = orjson.loads(call.content or b"{}")
+        if body.keys() - _BODY_KEYS:
+            raise refusal(422, "INVALID_REQUEST_UNKNOWN", "Invalid request: parameter validation failed.")
+        return body
+    options: Json = {key: values[0] for key, values in call.query.items()}
+    options |= {key: int(options[key]) for key in ("pageSize", "maxRecords") if key in options}
+    options["returnFieldsByFieldId"] = options.get("returnFieldsByFieldId") in ("true", "1")
+    options["fields"] = call.query.get("fields[]")
+    return options

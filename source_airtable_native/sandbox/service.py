@@ -1,0 +1,160 @@
+"""The sandbox as a whole: it authenticates, limits, delays and routes each call."""
+
+import asyncio
+import copy
+import re
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from email.utils import formatdate
+from urllib.parse import parse_qs, unquote
+
+import httpx
+import orjson
+
+from .bases import Base
+from .calls import Call, Json, Reply, Token, not_found, refusal
+from .limits import Limits
+from .listing import Listing, show
+from .tables import Table
+from .world import World
+
+TOKEN = "patSandbox.0000"
+
+Fault = Callable[[Call], Awaitable[None]]
+"""Sees each admitted call first. It may wait, edit the data, or raise a Reply or a ConnectionError."""
+
+
+class Sandbox:
+    def __init__(self, clock: Callable[[], float] = time.time, seed: int = 0) -> None:
+        self.world = World(clock, seed)
+        self.switches = self.world.switches
+        self.bases: dict[str, Base] = {}
+        self.tokens = {TOKEN: Token()}
+        self.faults: list[Fault] = []
+        self.calls: list[Call] = []
+        self.listing = Listing(self.world)
+        self._limits = Limits(self.world)
+        self._queues = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    def add_base(self, name: str, permission: str = "create") -> Base:
+        base = Base(self.world, name, permission)
+        self.bases[base.id] = base
+        return base
+
+    def copy_base(self, original: Base, name: str) -> Base:
+        """A copy repeats the ids of its tables, fields and records."""
+        base = self.add_base(name, original.permission)
+        for source in original.tables.values():
+            table = base.add_table(source.name, {}, source.id)
+            table.fields, table.records = copy.deepcopy(source.fields), dict(source.records)
+        return base
+
+    def transport(self) -> httpx.AsyncBaseTransport:
+        """For calls in process, which also work on virtual time."""
+
+        async def handle(request: httpx.Request) -> httpx.Response:
+            try:
+                status, headers, content = await self.answer(
+                    request.method, request.url.raw_path.decode(), dict(request.headers), request.content
+                )
+            except ConnectionError as error:
+                raise httpx.ReadError(str(error)) from None
+            return httpx.Response(status, headers=headers, content=content)
+
+        return httpx.MockTransport(handle)
+
+    async def answer(
+        self, method: str, target: str, headers: dict[str, str], content: bytes
+    ) -> tuple[int, dict[str, str], bytes]:
+        path, _, query = target.partition("?")
+        base_id = re.search(r"/(app\w+)", path)
+        call = Call(
+            method, path, parse_qs(query), headers, content, self.world.clock(), base_id[1] if base_id else ""
+        )
+        self.calls.append(call)
+        try:
+            reply = Reply(200, await self._serve(call))
+        except Reply as refused:
+            reply = refused
+        except orjson.JSONDecodeError:
+            reply = refusal(400, "INVALID_REQUEST_BODY", "Could not parse request body")
+        call.status = reply.status
+        date = formatdate(self.world.clock(), usegmt=True)
+        body = reply.body if isinstance(reply.body, bytes) else orjson.dumps(reply.body)
+        if (travel := self.switches.latency - self.switches.queue_time) > 0:
+            await asyncio.sleep(travel)
+        return reply.status, {"date": date, "content-type": "application/json", **reply.headers}, body
+
+    async def _serve(self, call: Call) -> Json:
+        token = self.tokens.get(call.headers.get("authorization", "").removeprefix("Bearer "))
+        if not token:
+            raise refusal(401, "AUTHENTICATION_REQUIRED", "Authentication required")
+        self._limits.admit(call)
+        for fault in list(self.faults):
+            await fault(call)
+        if self.switches.queue_time:
+            async with self._queues[call.base_id]:
+                await asyncio.sleep(self.switches.queue_time)
+        return await self._route(call, token)
+
+    async def _route(self, call: Call, token: Token) -> Json:
+        def allow(scope: str) -> None:
+            if scope not in token.scopes:
+                raise not_found()
+
+        def base(scope: str) -> Base:
+            allow(scope)
+            found = self.bases.get(call.base_id)
+            if not found or found.id in token.withdrawn or found.permission in ("none", "interfaceOnly"):
+                raise not_found()
+            return found
+
+        def table(key: str, scope: str) -> Table:
+            if not (found := base(scope).table(key)):
+                raise not_found()
+            return found
+
+        match call.method, *map(unquote, call.path.strip("/").split("/")):
+            case "GET", "v0", "meta", "bases":
+                allow("schema.bases:read")
+                return self._list_bases(call, token)
+            case "GET", "v0", "meta", "bases", _, "tables":
+                return {"tables": [each.definition() for each in base("schema.bases:read").tables.values()]}
+            case ("GET", "v0", _, key) | ("POST", "v0", _, key, "listRecords") if call.base_id:
+                return await self.listing.page(table(key, "data.records:read"), call)
+            case ("POST" | "PATCH" | "DELETE", "v0", _, key, *record_id) if call.base_id:
+                return _write(table(key, "data.records:write"), call, "".join(record_id))
+        raise Reply(404, {"error": "NOT_FOUND"})
+
+    def _list_bases(self, call: Call, token: Token) -> Json:
+        if "pageSize" in call.query:
+            raise refusal(422, "INVALID_REQUEST_UNKNOWN", "Invalid request: parameter validation failed.")
+        bases = [base for base in self.bases.values() if base.id not in token.withdrawn]
+        after = call.query.get("offset", [""])[0].partition("/")[2]
+        start = next((index + 1 for index, base in enumerate(bases) if base.id == after), 0)
+        page = bases[start : start + 1000]
+        answer: Json = {
+            "bases": [{"id": b.id, "name": b.name, "permissionLevel": b.permission} for b in page]
+        }
+        if start + 1000 < len(bases):
+            answer["offset"] = f"{self.world.new_id('itr')}/{page[-1].id}"
+        return answer
+
+
+def _write(table: Table, call: Call, record_id: str) -> Json:
+    """Creates, updates or deletes one record, so that a served sandbox can be edited with curl."""
+    if call.method != "POST" and record_id not in table.records:
+        raise not_found()
+    if call.method == "DELETE":
+        table.delete(record_id)
+        return {"id": record_id, "deleted": True}
+    values = orjson.loads(call.content).get("fields", {})
+    try:
+        if call.method == "POST":
+            record_id = table.create(values)
+        else:
+            table.update(record_id, values)
+    except KeyError as error:
+        raise refusal(422, "UNKNOWN_FIELD_NAME", f"Unknown field name: {error}") from None
+    return show(table, table.records[record_id], {}, set())

@@ -1,0 +1,31 @@
+"""What all parts of a sandbox share: its clock, its dice and its switches."""
+
+import random
+import string
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from .calls import Switches
+
+_ALPHABET = string.digits + string.ascii_letters
+
+
+class World:
+    def __init__(self, clock: Callable[[], float], seed: int) -> None:
+        self.clock = clock
+        self.switches = Switches()
+        self.dice = random.Random(seed)
+        self._ids = random.Random(seed)  # Its own, so that reads do not change which ids records get.
+
+    def new_id(self, prefix: str) -> str:
+        return prefix + "".join((self.dice if prefix == "itr" else self._ids).choices(_ALPHABET, k=14))
+
+    def stamp(self) -> int:
+        """Record times are rounded to the nearest second, so they can lie in the future."""
+        return round(self.clock())
+
+
+@lru_cache(maxsize=1024)
+def iso(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
