@@ -1,0 +1,1 @@
+"""Reads Airtable and yields commits, without knowing who takes them."""

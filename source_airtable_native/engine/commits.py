@@ -1,0 +1,79 @@
+"""Commits, and the queue that carries them to whoever stores them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from ..airtable.client import Json
+from ..config import Resource
+from .shape import Shape
+
+_QUEUED_DOCUMENTS = 2000
+
+
+@dataclass(frozen=True)
+class Binding:
+    id: str
+    resource: Resource
+    number: int
+    target: str
+    destination: str
+    """Changes when the target loses its contents."""
+    backfill: str = ""
+    """Changes when the same destination wants everything again."""
+
+    @property
+    def name(self) -> str:
+        return self.resource.name
+
+
+@dataclass(frozen=True)
+class Commit:
+    """Documents and the state that says they were sent. Both must be stored, or neither."""
+
+    patch: Json
+    binding: Binding | None = None
+    documents: list[Json] = field(default_factory=list)
+    shape: Shape | None = None
+    """The table's fields: before its first documents of a run, and whenever they change."""
+
+
+Write = Callable[[list[Commit]], Awaitable[None]]
+
+
+class Outbox:
+    """Keeps commits in order, and holds the readers back while the destination is slow."""
+
+    def __init__(self) -> None:
+        self._commits: list[Commit] = []
+        self._weight = 0
+        self._closed = False
+        self._filled = asyncio.Event()
+        self._room = asyncio.Event()
+        self._room.set()
+
+    def put(self, commit: Commit) -> None:
+        """Never waits: a reader that has changed its ledger must not be cancelled before this."""
+        if commit.patch or commit.shape:
+            self._commits.append(commit)
+            self._weight += 1 + len(commit.documents)
+            self._filled.set()
+            if self._weight >= _QUEUED_DOCUMENTS:
+                self._room.clear()
+
+    async def room(self) -> None:
+        await self._room.wait()
+
+    def close(self) -> None:
+        self._closed = True
+        self._filled.set()
+
+    async def drain(self, write: Write) -> None:
+        """Hands over all that has gathered, again and again, until closed."""
+        while self._commits or not self._closed:
+            await self._filled.wait()
+            self._filled.clear()
+            commits, self._commits, self._weight = self._commits, [], 0
+            self._room.set()
+            if commits:
+                await write(commits)

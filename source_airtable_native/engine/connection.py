@@ -1,0 +1,93 @@
+"""The engine's way to Airtable, with the reads that several bindings share."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
+
+import httpx
+
+from ..airtable.api import Api
+from ..airtable.auth import PersonalToken
+from ..airtable.client import Client, Clock
+from ..airtable.errors import NoAccess, ReadError
+from ..airtable.schema import Table
+from ..config import Endpoint
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Seams:
+    """What the engine takes from the world around it."""
+
+    transport: httpx.AsyncBaseTransport | None = None
+    clock: Clock = time.time
+
+
+class Shared(Generic[T]):
+    """A read whose outcome, a failure too, serves everyone who wants it at about the same time."""
+
+    def __init__(self, read: Callable[[], Awaitable[T]], clock: Clock) -> None:
+        self._read = read
+        self._clock = clock
+        self._lock = asyncio.Lock()
+        self._began = -math.inf
+        self._outcome: T | ReadError
+
+    async def get(self, since: float = 0) -> T:
+        """The outcome of a read that began no earlier than `since`."""
+        async with self._lock:
+            now = self._clock()
+            if not min(since, now) <= self._began <= now:
+                try:
+                    self._outcome = await self._read()
+                except ReadError as error:
+                    self._outcome = error
+                self._began = now
+        if isinstance(self._outcome, ReadError):
+            raise self._outcome.with_traceback(None)
+        return self._outcome
+
+
+class Connection:
+    def __init__(self, endpoint: Endpoint, api: Api, clock: Clock) -> None:
+        self.endpoint = endpoint
+        self.api = api
+        self.clock = clock
+        self.bases = Shared(api.bases, clock)
+        self._schemas: dict[str, Shared[dict[str, Table]]] = {}
+
+    def schema(self, base_id: str) -> Shared[dict[str, Table]]:
+        if base_id not in self._schemas:
+            self._schemas[base_id] = Shared(partial(self.api.tables, base_id), self.clock)
+        return self._schemas[base_id]
+
+    async def table(self, resource_id: str, since: float = 0) -> Table:
+        base_id, table_id = resource_id.split("/")[:2]
+        tables = await self.schema(base_id).get(since)
+        if table_id not in tables:
+            raise NoAccess(
+                f"Base {base_id} has no table {table_id} now. What was captured is kept. Restore the "
+                "table in Airtable, or remove the binding."
+            )
+        return tables[table_id]
+
+
+@asynccontextmanager
+async def connect(endpoint: Endpoint, seams: Seams) -> AsyncIterator[Connection]:
+    client = Client(
+        endpoint.advanced.api_base_url,
+        PersonalToken(endpoint.credentials.access_token),
+        rate=endpoint.advanced.max_requests_per_second,
+        clock=seams.clock,
+        transport=seams.transport,
+    )
+    try:
+        yield Connection(endpoint, Api(client), seams.clock)
+    finally:
+        await client.close()

@@ -1,0 +1,88 @@
+"""Lists the resources that a token can read, and names them."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+from ..airtable.errors import NoAccess
+from ..airtable.schema import Base, Table
+from ..config import DEFAULT_SCHEDULE, Resource
+from .connection import Connection
+from .tasks import gather
+
+log = logging.getLogger(__name__)
+
+METADATA = ("bases", "tables")
+
+
+@dataclass(frozen=True)
+class Found:
+    id: str
+    name: str
+
+    def settings(self) -> dict[str, str]:
+        schedule = {"schedule": DEFAULT_SCHEDULE} if kind_of(self.id) == "records" else {}
+        return {"name": self.name, "id": self.id, **schedule}
+
+    def as_resource(self) -> Resource:
+        return Resource.model_validate(self.settings())
+
+    @property
+    def collection(self) -> str:
+        """The name as Flow would normalise it."""
+        return "_".join(re.findall(r"[\w.-]+(?:/[\w.-]+)*", unicodedata.normalize("NFKC", self.name)))
+
+
+def kind_of(resource_id: str) -> str:
+    """`records`, `bases` or `tables`."""
+    return resource_id if resource_id in METADATA else "records"
+
+
+def base_of(resource_id: str) -> str | None:
+    return None if resource_id in METADATA else resource_id.split("/")[0]
+
+
+def key_of(resource_id: str) -> list[str]:
+    return ["/baseId", "/id"] if resource_id == "tables" else ["/id"]
+
+
+async def schemas(connection: Connection, bases: list[Base], since: float = 0) -> dict[Base, list[Table]]:
+    """The tables of those bases that let us in.
+
+    Any other failure is raised, because Flow removes the bindings that a discovery leaves out.
+    """
+
+    async def tables_of(base: Base) -> list[Table] | None:
+        try:
+            return list((await connection.schema(base.id).get(since)).values()) if base.readable else None
+        except NoAccess:
+            return None
+
+    listed = await gather(tables_of(base) for base in bases)
+    return {base: tables for base, tables in zip(bases, listed, strict=True) if tables is not None}
+
+
+async def discover(connection: Connection, since: float = 0) -> list[Found]:
+    bases = sorted(await connection.bases.get(since), key=lambda base: (base.name, base.id))
+    readable = await schemas(connection, bases, since)
+    for base in bases:
+        if base not in readable:
+            log.warning(
+                'Skipped base "%s" (%s): the token may not read it. Its permission there is "%s".',
+                *(base.name, base.id, base.permission or "none"),
+            )
+
+    def named(base: Base, table: Table, label: str) -> Found:
+        return Found(f"{base.id}/{table.id}", f"{label}/{table.name}/{table.id}")
+
+    pairs = [(base, table) for base, tables in readable.items() for table in tables]
+    uses = Counter(named(base, table, base.name).collection.casefold() for base, table in pairs)
+    found = [Found(name, name) for name in METADATA]
+    for base, table in pairs:
+        # A copied base repeats its table ids. And Flow allows no collection beneath another.
+        collection = named(base, table, base.name).collection.casefold()
+        clash = uses[collection] > 1 or collection.split("/")[0] in METADATA
+        found.append(named(base, table, f"{base.name} {base.id}" if clash else base.name))
+    return found

@@ -1,0 +1,105 @@
+"""Compares a record with the ledger, and makes the document that brings the destination in line."""
+
+from binascii import b2a_base64
+from hashlib import blake2b
+from typing import Any
+
+import orjson
+
+from ..airtable.client import Json
+from .shape import Shape
+
+Change = tuple[Json, str]
+"""A document, and the ledger's value once it is sent."""
+
+# A ledger value is three digests in a row: editable cells, computed cells, names of errored cells.
+_EDITABLE, _ERRORED = slice(0, 8), slice(16, None)
+
+
+def compare(record: Json, shape: Shape, sent: str | None, *, returning: bool, patches: bool) -> Change | None:
+    """A whole record, a patch or nothing.
+
+    `sent` is the ledger's value. `returning` says that the destination may hold a deleted copy.
+    """
+    cell = record.get("fields", {}).get
+    editable = {name: cell(field_id, empty) for name, field_id, empty in shape.editable}
+    computed = {name: cell(field_id, empty) for name, field_id, empty in shape.computed}
+    errored: list[str] = []
+    digests = _clean(editable, errored, shape) + _clean(computed, errored, shape)
+    if errored:
+        errored.sort()
+        digests += digest(orjson.dumps(errored), shape.salt)[:5]
+    if digests == sent:
+        return None
+
+    if sent is None or sent[_EDITABLE] != digests[_EDITABLE]:
+        fields = editable | computed
+    elif patches:
+        fields = computed
+    else:
+        return None
+
+    meta: Json = {"op": "c" if sent is None else "u"}
+    if errored:
+        meta["erroredFields"] = errored
+        # Leaving a cell out would keep the value from before its error.
+        if returning if sent is None else sent[_ERRORED] != digests[_ERRORED]:
+            fields.update(dict.fromkeys(errored))
+    return {
+        "id": record["id"],
+        "createdTime": record["createdTime"],
+        "fields": fields,
+        "_meta": meta,
+    }, digests
+
+
+def compare_whole(item: Json, salt: bytes, sent: str | None) -> Change | None:
+    """The same for metadata, which is always sent whole."""
+    current = digest(orjson.dumps(_stable(item), option=orjson.OPT_SORT_KEYS), salt)
+    return None if current == sent else ({**item, "_meta": {"op": "c" if sent is None else "u"}}, current)
+
+
+def tombstone(key: Json) -> Json:
+    return {**key, "_meta": {"op": "d"}}
+
+
+def digest(data: bytes, salt: bytes = b"") -> str:
+    """Eight characters."""
+    return b2a_base64(blake2b(data, digest_size=6, salt=salt).digest(), newline=False).decode()
+
+
+def _clean(cells: Json, errored: list[str], shape: Shape) -> str:
+    """Moves the names of errored cells from `cells` to `errored`, and returns the digest of the rest."""
+    data = orjson.dumps(cells, option=orjson.OPT_SORT_KEYS)
+    # Searching the bytes is much faster than visiting every cell, and most records need neither step.
+    if b'{"error":' in data or b'{"specialValue":' in data:
+        for name, value in list(cells.items()):
+            if _is_error(value):
+                errored.append(name)
+                del cells[name]
+            elif isinstance(value, list):
+                cells[name] = _without_errors(value)
+        data = orjson.dumps(cells, option=orjson.OPT_SORT_KEYS)
+    if b'"id":"att' in data:
+        data = orjson.dumps({name: _stable(v) for name, v in cells.items()}, option=orjson.OPT_SORT_KEYS)
+    return digest(data, shape.salt)
+
+
+def _is_error(value: Any) -> bool:
+    return isinstance(value, dict) and len(value) == 1 and ("error" in value or "specialValue" in value)
+
+
+def _without_errors(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_errors(item) for item in value]
+    return None if _is_error(value) else value
+
+
+def _stable(value: Any, attachment: bool = False) -> Any:
+    """The value without the URLs of its attachments, which are new at every read."""
+    if isinstance(value, list):
+        return [_stable(item) for item in value]
+    if isinstance(value, dict):
+        attachment = attachment or str(value.get("id")).startswith("att")
+        return {key: _stable(v, attachment) for key, v in value.items() if not (attachment and key == "url")}
+    return value

@@ -1,0 +1,108 @@
+"""One binding's account of what its destination holds. Every change to it leaves as a commit."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..airtable.client import Json
+from ..airtable.errors import ReadError
+from .commits import Binding, Commit, Outbox
+from .documents import Change, tombstone
+from .shape import Shape
+from .state import Entry, State
+
+log = logging.getLogger(__name__)
+
+_SPLIT = "Split the capture's shard, which divides the bases, or move some tables to a second capture."
+
+
+class TooManyRecords(ReadError):
+    retry_after = 86400.0
+
+
+@dataclass
+class Tally:
+    """What one binding has done in this run."""
+
+    read: int = 0
+    added: int = 0
+    changed: int = 0
+    deleted: int = 0
+    errored_cells: int = 0
+    busy: bool = False
+
+
+class Ledger:
+    def __init__(self, binding: Binding, state: State, outbox: Outbox, limit: int | None) -> None:
+        """`limit` is the most records that all ledgers of the state may hold together."""
+        self.binding = binding
+        self.tally = Tally()
+        self._state = state
+        self._outbox = outbox
+        self._limit = limit
+        self.digests = state.ledgers.setdefault(binding.id, {})
+
+        entry = state.entries.setdefault(binding.id, Entry(destination=binding.destination))
+        emptied = entry.destination != binding.destination
+        if emptied:
+            state.size -= len(self.digests)
+            self.digests.clear()
+            entry = state.entries[binding.id] = Entry(destination=binding.destination)
+        self.entry = entry
+        if entry.backfill != binding.backfill and self.digests:
+            self.resend()
+        entry.name, entry.number = binding.name, binding.number
+        entry.target, entry.backfill = binding.target, binding.backfill
+        outbox.put(Commit(state.patch(binding.id, ledger=None) if emptied else state.patch(binding.id)))
+
+    def resend(self) -> None:
+        """Makes every record differ from its digests. The ids stay, so that deletes are still found."""
+        self.entry.epoch += 1
+        self.entry.synced_at = None
+
+    def save(self, shape: Shape | None = None) -> None:
+        """Commits what changed in the entry."""
+        self._outbox.put(Commit(self._state.patch(self.binding.id), self.binding, shape=shape))
+
+    async def send(self, changes: dict[str, Change]) -> None:
+        if not changes:
+            return
+        added = sum(key not in self.digests for key in changes)
+        self._grow(added)
+        digests = {key: digest for key, (_, digest) in changes.items()}
+        documents = [document for document, _ in changes.values()]
+        self.digests.update(digests)
+        self.tally.added += added
+        self.tally.changed += len(changes) - added
+        self.tally.errored_cells += sum(len(d["_meta"].get("erroredFields", ())) for d in documents)
+        await self._commit(documents, {**digests})
+
+    async def delete(
+        self, keys: list[str], document_key: Callable[[str], Json] = lambda key: {"id": key}
+    ) -> None:
+        for start in range(0, len(keys), 1000):
+            gone = [key for key in keys[start : start + 1000] if self.digests.pop(key, None) is not None]
+            if gone:
+                self._state.size -= len(gone)
+                self.tally.deleted += len(gone)
+                await self._commit([tombstone(document_key(key)) for key in gone], dict.fromkeys(gone))
+
+    async def _commit(self, documents: list[Json], ledger: dict[str, str | None]) -> None:
+        self._outbox.put(Commit(self._state.patch(self.binding.id, ledger=ledger), self.binding, documents))
+        await self._outbox.room()
+
+    def _grow(self, added: int) -> None:
+        before, after = self._state.size, self._state.size + added
+        if self._limit and added:
+            if after > self._limit:
+                raise TooManyRecords(
+                    f"It would take this shard past {self._limit:,} records, the most that Flow's state "
+                    f"can hold. {_SPLIT}"
+                )
+            if before <= 0.8 * self._limit < after:
+                warn_of_size(after, self._limit)
+        self._state.size = after
+
+
+def warn_of_size(size: int, limit: int) -> None:
+    log.warning("This shard holds %s of at most %s records. %s", f"{size:,}", f"{limit:,}", _SPLIT)

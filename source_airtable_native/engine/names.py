@@ -1,0 +1,58 @@
+"""Finds the resource that a binding's name means."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from ..airtable.schema import Base, Table
+from ..config import Resource, SettingsError, is_resource_id
+from .connection import Connection
+from .discovery import METADATA, schemas
+
+
+def folded(name: str) -> str:
+    """A name without the differences that typing brings: letter case and stray spaces."""
+    return "/".join(" ".join(part.split()) for part in name.casefold().split("/"))
+
+
+async def resolve(connection: Connection, resource: Resource, pins: Mapping[str, str]) -> str:
+    """The resource's id. `pins` holds what names meant before, which outlasts a rename."""
+    name = resource.name
+    if known := resource.id or pins.get(name):
+        return known
+    if folded(name) in METADATA:
+        return folded(name)
+    if is_resource_id(name):
+        return name
+
+    last = name.rpartition("/")[2].strip()
+    bases = await connection.bases.get()
+    named = [base for base in bases if any(folded(name).startswith(folded(b) + "/") for b in _labels(base))]
+
+    async def search(among: list[Base], fits: Callable[[Base, Table], bool]) -> list[Table]:
+        readable = await schemas(connection, among)
+        return [table for base, tables in readable.items() for table in tables if fits(base, table)]
+
+    def spelt(base: Base, table: Table) -> list[str]:
+        return [f"{label}/{table.name}{end}" for label in _labels(base) for end in ("", f"/{table.id}")]
+
+    matches = (
+        await search(named, lambda base, table: name in spelt(base, table))
+        or await search(named, lambda base, table: folded(name) in map(folded, spelt(base, table)))
+        or await search(named, lambda _, table: table.id == last)
+    )
+    if not matches and re.fullmatch(r"tbl[0-9A-Za-z]+", last):
+        matches = await search(bases, lambda _, table: table.id == last)
+
+    ids = [f"{table.base_id}/{table.id}" for table in matches]
+    if len(ids) > 1:
+        raise SettingsError(f'Binding "{name}" fits several tables. Set its id to one of: {", ".join(ids)}.')
+    if not ids:
+        raise SettingsError(
+            f'Binding "{name}" names no table that the token can read. Write <base>/<table>, or copy '
+            "a name from `discover`."
+        )
+    return ids[0]
+
+
+def _labels(base: Base) -> tuple[str, ...]:
+    return base.name, base.id, f"{base.name} {base.id}"

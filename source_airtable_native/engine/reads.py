@@ -1,0 +1,89 @@
+"""Reads records, by poll or by id, and passes each through the ledger."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..airtable import formulas
+from ..airtable.api import PAGE_SIZE, Api, Query
+from ..airtable.client import Json
+from .documents import Change, compare
+from .ledger import Ledger
+from .shape import Shape
+
+OVERLAP = 60.0
+"""Stamps are rounded, and an edit can become visible a little after its stamp."""
+
+SECOND_PASS = 3600.0
+"""Airtable promises no consistency, so each window is read once more this much later."""
+
+
+class UnknownFields(Exception):
+    """A record holds a field that the schema did not: the schema is stale."""
+
+
+@dataclass(frozen=True)
+class Reads:
+    api: Api
+    ledger: Ledger
+    shape: Shape
+    field_ids: set[str]
+    """The ids that records may hold without the schema being read again."""
+    patches: bool = True
+
+    async def accept(self, records: list[Json]) -> None:
+        """Sends whatever differs from the ledger."""
+        entry, changes = self.ledger.entry, dict[str, Change]()
+        if unknown := set().union(*(record.get("fields", ()) for record in records)) - self.field_ids:
+            self.field_ids.update(unknown)
+            raise UnknownFields
+        for record in records:
+            sent = self.ledger.digests.get(record["id"])
+            returning = (
+                sent is None
+                and entry.deleted_at is not None
+                and datetime.fromisoformat(record["createdTime"]).timestamp() <= entry.deleted_at + 2
+            )
+            if change := compare(record, self.shape, sent, returning=returning, patches=self.patches):
+                changes[record["id"]] = change
+        if changes:
+            entry.sent_names = sorted({*entry.sent_names, *self.shape.names()})
+        self.ledger.tally.read += len(records)
+        await self.ledger.send(changes)
+
+    async def read(self, query: Query) -> set[str]:
+        """Accepts all of the query's records, and returns their ids."""
+        seen: set[str] = set()
+        async with self.api.walk(query) as pages:
+            async for page in pages:
+                await self.accept(page.records)
+                seen.update(record["id"] for record in page.records)
+        return seen
+
+    async def fetch(self, record_ids: Iterable[str]) -> set[str]:
+        """Reads these records, and returns the ids of those that Airtable answered without."""
+        ids = sorted(record_ids)
+        missing = set(ids)
+        for start in range(0, len(ids), PAGE_SIZE):
+            missing -= await self.read(self.shape.query.where(formulas.id_in(ids[start : start + PAGE_SIZE])))
+        return missing
+
+    async def delete(self, record_ids: Iterable[str]) -> None:
+        if gone := sorted(record_id for record_id in record_ids if record_id in self.ledger.digests):
+            self.ledger.entry.deleted_at = self.api.client.airtable_time()
+            await self.ledger.delete(gone)
+
+    async def poll(self) -> None:
+        """Reads what was modified since the cursor, and in the same request the window of an hour before."""
+        entry, now = self.ledger.entry, self.api.client.airtable_time()
+        assert entry.cursor is not None, "a scan comes first"
+        modified = formulas.modified_time(self.shape.cursor_field)
+        condition = formulas.any_of(
+            formulas.after(modified, entry.cursor - OVERLAP),
+            formulas.all_of(
+                formulas.after(modified, entry.cursor - SECOND_PASS - 1),
+                formulas.before(modified, now - SECOND_PASS + 1),
+            ),
+        )
+        await self.read(self.shape.query.where(condition))
+        entry.cursor = now

@@ -1,0 +1,152 @@
+"""What a capture remembers between runs, and the merge patches that store it."""
+
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from ..airtable.client import Json
+from ..config import SettingsError
+
+ROOT = "airtable"
+"""Everything is kept under this key. What stands beside it was written by another connector."""
+
+VERSION = 1
+
+
+class Scan(BaseModel):
+    """A scan that has begun and must be finished."""
+
+    patches: bool = True
+    """Whether a change to computed cells alone is sent."""
+
+
+class Entry(BaseModel):
+    """One binding's state, apart from its ledger. Times are the host's, in seconds, unless noted."""
+
+    name: str = ""
+    """The binding's name, which is hereby pinned to the resource id that the entry is stored under."""
+    number: int | None = None
+    """The `binding` of its documents. None while it is not part of the capture."""
+    target: str = ""
+    """The collection it was last captured into."""
+    destination: str = ""
+    """The identity of the destination that the ledger describes."""
+    backfill: str = ""
+    """Flow's state key. A new one asks for everything again."""
+    epoch: int = 0
+    """Salts the digests, so that raising it sends every record again."""
+    sent_names: list[str] = []
+    """Every field name that a document has held. Those that no field has now are sent as null."""
+    deleted_at: float | None = None
+    """Airtable's time at the last tombstone. An older record that is not in the ledger may be returning."""
+    fingerprint: str = ""
+    """Of the fields and settings that the last scan began with."""
+    cursor: float | None = None
+    """Airtable's time at the start of the last scan or poll."""
+    scan: Scan | None = None
+    scanned_at: float | None = None
+    """When the last scan began."""
+    synced_at: float | None = None
+    """When the last successful sync ended."""
+    mode: str = ""
+    """How it is read: `poll` or `scan`."""
+    waiting: str = ""
+    """Why the last sync failed."""
+
+
+class Common(BaseModel):
+    """What belongs to the capture as a whole."""
+
+    anchor: float | None = None
+    """Intervals count from here, so that the tables of a base come due together and share reads."""
+
+
+class State:
+    def __init__(self, stored: Json | None) -> None:
+        """Takes over `stored`, whose ledgers are too large to copy."""
+        ours = (stored or {}).get(ROOT, {})
+        try:
+            if (version := ours.get("version", VERSION)) != VERSION:
+                raise SettingsError(
+                    f"The state has format {version}, and this release reads format {VERSION}. "
+                    "Upgrade source-airtable-native."
+                )
+            self._stored: Json = {"common": ours.get("common", {}), "bindings": {}}
+            self.common = Common.model_validate(self._stored["common"])
+            self.entries: dict[str, Entry] = {}
+            self.ledgers: dict[str, dict[str, str]] = {}
+            for resource_id, entry in ours.get("bindings", {}).items():
+                self.ledgers[resource_id] = entry.get("ledger", {})
+                self.entries[resource_id] = Entry.model_validate(entry)
+                self._stored["bindings"][resource_id] = {k: v for k, v in entry.items() if k != "ledger"}
+            self.size = sum(len(ledger.keys()) for ledger in self.ledgers.values())
+        except (ValidationError, AttributeError):
+            raise SettingsError(
+                "The stored state is damaged. Restore it from a backup, or remove it to capture "
+                "everything again."
+            ) from None
+
+    def pins(self) -> dict[str, str]:
+        """The resource id that each binding's name last meant."""
+        entries = sorted(self.entries.items(), key=lambda item: item[1].number is not None)
+        return {entry.name: resource_id for resource_id, entry in entries}
+
+    def patch(self, resource_id: str | None = None, **ledger: dict[str, str | None] | None) -> Json:
+        """A merge patch of what changed since the last one, in the common part and in one binding."""
+        ours: Json = {}
+        if common := _record(self._stored, "common", self.common):
+            ours["common"] = common
+        if resource_id and (
+            entry := _record(self._stored["bindings"], resource_id, self.entries[resource_id]) | ledger
+        ):
+            ours["bindings"] = {resource_id: entry}
+        return {ROOT: {"version": VERSION, **ours}} if ours else {}
+
+    def forget(self, resource_id: str) -> Json:
+        """Drops a binding's entry and ledger, and returns the patch for that."""
+        self.size -= len(self.ledgers.pop(resource_id))
+        del self.entries[resource_id], self._stored["bindings"][resource_id]
+        return {ROOT: {"bindings": {resource_id: None}}}
+
+
+def merge(target: Json, patch: Json) -> None:
+    """Applies a merge patch (RFC 7396) in place."""
+    for key, value in patch.items():
+        if value is None:
+            target.pop(key, None)
+        elif isinstance(value, dict):
+            if not isinstance(target.get(key), dict):
+                target[key] = {}
+            merge(target[key], value)
+        else:
+            target[key] = value
+
+
+def in_doubt(patch: Json) -> Json:
+    """The patch to store before sending documents that may or may not arrive.
+
+    It spoils their digests, so that the next read of these records sends them whatever they then hold.
+    """
+    bindings = {
+        resource_id: {
+            "ledger": dict.fromkeys(entry.get("ledger") or (), "?"),
+            **{key: entry[key] for key in ("sent_names", "deleted_at") if key in entry},
+        }
+        for resource_id, entry in patch[ROOT]["bindings"].items()
+    }
+    return {ROOT: {"bindings": bindings}}
+
+
+def _record(stored: Json, key: str, model: BaseModel) -> Json:
+    """Notes the model's values as stored, and returns how they differ from those before."""
+    before, stored[key] = stored.get(key, {}), model.model_dump(exclude_defaults=True)
+    return _difference(before, stored[key])
+
+
+def _difference(old: Json, new: Json) -> Json:
+    patch: dict[str, Any] = dict.fromkeys(key for key in old if key not in new)
+    for key, value in new.items():
+        if value != (before := old.get(key)):
+            nested = isinstance(value, dict) and isinstance(before, dict)
+            patch[key] = _difference(old[key], value) if nested else value
+    return patch
