@@ -1,0 +1,1 @@
+"""The commands, the catalog file and terminal output."""

@@ -1,0 +1,189 @@
+"""Reads the catalog file that the commands work on."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from ..config import TOKENS_PAGE, Endpoint, Resource, Settings, SettingsError, parse, parse_all
+from ..flow.requests import Collection
+
+DEFAULT_FILE = Path("acmeCapture.yaml")
+
+
+class _BindingKeys(Settings):
+    resource: dict[str, Any]
+    target: str = ""
+    disable: bool = False
+    backfill: int = 0
+
+
+class _AutoDiscover(Settings):
+    addNewBindings: bool = False
+    evolveIncompatibleCollections: bool = False
+
+
+class _CaptureKeys(Settings):
+    """What Flow allows in a capture. Checking it catches a misspelt `bindings`, which would capture all."""
+
+    endpoint: dict[str, Any]
+    autoDiscover: _AutoDiscover | None = None
+    bindings: list[_BindingKeys] | None = None
+    interval: Any = None
+    shards: Any = None
+    secrets: Any = None
+    redactSalt: Any = None
+    expectPubId: Any = None
+    delete: Any = None
+    reset: Any = None
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A binding of the file."""
+
+    resource: Resource
+    target: str
+    disabled: bool
+    backfill: int
+    collection: Collection
+
+
+@dataclass(frozen=True)
+class Catalog:
+    path: Path | None
+    name: str
+    """The capture's."""
+    endpoint: Endpoint
+    bindings: list[Listed]
+    adds_bindings: bool
+
+    @property
+    def enabled(self) -> list[Listed]:
+        return [binding for binding in self.bindings if not binding.disabled]
+
+    def target_for(self, collection: str) -> str:
+        return "/".join([*self.name.split("/")[:-1], collection])
+
+
+def load(path: Path | None, capture: str | None) -> Catalog:
+    if path is None and not DEFAULT_FILE.exists():
+        config = {"credentials": {"access_token": "${AIRTABLE_TOKEN}"}}
+        return Catalog(None, capture or "acmeCo/airtable", _endpoint(config, "The environment"), [], True)
+    path = path or DEFAULT_FILE
+    document = read_yaml(path, YAML(typ="safe"))
+    name = _choose(path, document, capture)
+    spec = parse(_CaptureKeys, document["captures"][name], f"{path}, capture {name}")
+    bindings = spec.bindings or []
+
+    resources, problems = parse_all([binding.resource for binding in bindings])
+    try:
+        endpoint = _endpoint(_config(path, spec.endpoint), f"{path}, config")
+    except SettingsError as error:
+        raise SettingsError(*error.problems, *problems) from None
+    if problems:
+        raise SettingsError(*problems)
+    listed = [
+        Listed(resource, b.target, b.disable, b.backfill, _collection(document, b.target))
+        for b, resource in zip(bindings, resources, strict=True)
+    ]
+    return Catalog(
+        path,
+        name,
+        endpoint,
+        listed,
+        not bindings or bool(spec.autoDiscover and spec.autoDiscover.addNewBindings),
+    )
+
+
+def read_yaml(path: Path, yaml: YAML) -> Any:
+    try:
+        return yaml.load(path.read_bytes())
+    except OSError as error:
+        raise SettingsError(f"Can't read {path}: {error.strerror}. Check the path.") from None
+    except MarkedYAMLError as error:
+        raise SettingsError(_explain(path, error)) from None
+    except (YAMLError, ValueError):
+        raise SettingsError(
+            f"Can't read {path} as YAML. Save it as UTF-8, and quote unusual values."
+        ) from None
+
+
+def _explain(path: Path, error: MarkedYAMLError) -> str:
+    """The library's own message quotes the file, and so perhaps the token."""
+    problem = re.split(r" with value |, but (?:found|got) ['\"]..", str(error.problem))[0]
+    remedy = "Check the indentation, colons and quotes there."
+    if "\\t" in problem:
+        problem, remedy = "there is a tab", "Use spaces instead."
+    elif "alias" in f"{error.context} {problem}":
+        problem, remedy = "a value starts with *", 'Put it in quotes, as in schedule: "*/5 * * * *".'
+    elif "duplicate key" in problem:
+        remedy = "Keep only one."
+    lines = sorted({mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark})
+    unclosed = "quoted" in str(error.context) or "flow" in str(error.context)
+    return f"{path}, line {lines[0 if unclosed else -1]}: {problem}. {remedy}"
+
+
+def _choose(path: Path, document: Any, capture: str | None) -> str:
+    captures = document.get("captures") if isinstance(document, dict) else None
+    if not captures or not isinstance(captures, dict):
+        raise SettingsError(f"{path} has no `captures`. Start from the project's acmeCapture.yaml.")
+    names = ", ".join(map(str, captures))
+    if capture is None and len(captures) > 1:
+        raise SettingsError(f"{path} has several captures. Choose one with --capture: {names}.")
+    if capture is not None and capture not in captures:
+        raise SettingsError(f"{path} has no capture {capture}. Choose one of: {names}.")
+    return capture or next(iter(captures))
+
+
+def _config(path: Path, endpoint: dict[str, Any]) -> Any:
+    holder = endpoint.get("connector") or endpoint.get("local")
+    if not isinstance(holder, dict) or "config" not in holder:
+        raise SettingsError(f"{path}: endpoint.connector.config is missing. Add it, with the credentials.")
+    config = holder["config"]
+    return read_yaml(path.parent / config, YAML(typ="safe")) if isinstance(config, str) else config
+
+
+def _endpoint(config: Any, where: str) -> Endpoint:
+    if isinstance(config, dict) and "sops" in config:
+        raise SettingsError(
+            f"{where}: it is encrypted with sops, which only Flow decrypts. For the commands, use a plain "
+            'config with access_token: "${AIRTABLE_TOKEN}".'
+        )
+    config = _expanded(config)
+    if (url := os.environ.get("AIRTABLE_API_URL")) and isinstance(config, dict):
+        advanced = config.get("advanced") or {}
+        if isinstance(advanced, dict):
+            config["advanced"] = {"api_base_url": url, **advanced}
+    return parse(Endpoint, config, where)
+
+
+def _expanded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _expanded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    return re.sub(r"\$\{(\w+)\}", _variable, value) if isinstance(value, str) else value
+
+
+def _variable(match: re.Match[str]) -> str:
+    if value := os.environ.get(match[1]):
+        return value
+    what = (
+        f"a token from {TOKENS_PAGE}" if match[1] == "AIRTABLE_TOKEN" else "the value that the config needs"
+    )
+    raise SettingsError(f"The environment variable {match[1]} is not set. Set it to {what}.")
+
+
+def _collection(document: dict[str, Any], target: str) -> Collection:
+    match document.get("collections"):
+        case dict(collections) if isinstance(spec := collections.get(target), dict):
+            key = spec.get("key") or []
+            schema = spec.get("writeSchema") or spec.get("schema")
+            key = [str(part) for part in key] if isinstance(key, list) else [str(key)]
+            return Collection.model_validate({"name": target, "key": key, "writeSchema": schema})
+    return Collection(name=target)

@@ -1,0 +1,87 @@
+"""The commands that mirror Flow's requests: discover, validate and capture."""
+
+import logging
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+from ..config import SettingsError
+from ..engine.capture import Capture, Options
+from ..engine.commits import Commit
+from ..engine.connection import Seams, connect
+from ..engine.discovery import discover
+from ..engine.state import State, in_doubt
+from ..engine.validation import validate
+from ..flow import responses
+from ..flow.exits import Exit
+from ..flow.handlers import collection_problems
+from ..flow.responses import line, stdout
+from .bindings import bind, listed_ids
+from .catalog import Catalog
+from .catalog_writer import add_bindings
+from .state_file import StateFile, locked_state, read_state
+from .terminal import progress, working
+
+log = logging.getLogger(__name__)
+
+
+async def run_discover(catalog: Catalog, write: bool) -> Exit:
+    if write and not catalog.path:
+        raise SettingsError("--write needs a catalog file. Start from the project's acmeCapture.yaml.")
+    async with connect(catalog.endpoint, Seams()) as connection:
+        with working("Reading the bases' schemas"):
+            found = await discover(connection)
+        if write and catalog.path:
+            listed = await listed_ids(connection, catalog)
+            if new := [resource for resource in found if resource.id not in listed]:
+                add_bindings(catalog.path, catalog, new)
+            log.info("Added %d of %d bindings to %s.", len(new), len(found), catalog.path)
+    if not (write and sys.stdout.isatty()):
+        await stdout(line(responses.discovered(found)))
+    return Exit.DONE
+
+
+async def run_validate(catalog: Catalog) -> Exit:
+    async with connect(catalog.endpoint, Seams()) as connection:
+        with working("Checking the token and the bindings"):
+            ids, problems = await validate(connection, [listed.resource for listed in catalog.enabled], {})
+            if catalog.adds_bindings and not problems:
+                found = await discover(connection)
+                unlisted = [resource.as_resource() for resource in found if resource.id not in ids]
+                problems += (await validate(connection, unlisted, {}))[1]
+    for listed, resource_id in zip(catalog.enabled, ids, strict=True):
+        if resource_id:
+            problems += collection_problems(listed.resource.name, resource_id, listed.collection)
+    if problems:
+        raise SettingsError(*problems)
+    await stdout(line(responses.validated([resource_id for resource_id in ids if resource_id])))
+    log.info("The settings, the token and the bindings are in order.")
+    return Exit.DONE
+
+
+async def run_capture(catalog: Catalog, state_path: Path | None, once: bool) -> Exit:
+    with ExitStack() as stack:
+        file = stack.enter_context(locked_state(state_path)) if state_path else None
+        state = State(read_state(state_path) if state_path else None)
+
+        async def write(commits: list[Commit]) -> None:
+            for commit in commits:
+                await _print(commit, file)
+
+        async with connect(catalog.endpoint, Seams()) as connection:
+            bound = await bind(connection, catalog, state)
+            capture = Capture(connection, bound.bindings, state, Options(once=once, adopt=bound.adopt))
+            await stdout(line({"opened": {}}))
+            if not sys.stdout.isatty():  # The documents show progress enough.
+                stack.enter_context(progress(capture))
+            await capture.run(write)
+    return Exit.FAILED if capture.failures else Exit.DONE
+
+
+async def _print(commit: Commit, file: StateFile | None) -> None:
+    """Output and file cannot change together, so the file first says which records are on their way."""
+    if file and commit.documents:
+        file.append(in_doubt(commit.patch))
+    await stdout(responses.encode(commit))
+    if file and commit.patch:
+        file.append(commit.patch)

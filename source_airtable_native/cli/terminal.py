@@ -1,0 +1,78 @@
+"""What people see: log lines, tables and progress, on stderr unless they are a command's result."""
+
+import logging
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ..flow.logs import json_handler, log_to
+
+if TYPE_CHECKING:
+    from ..engine.capture import Capture
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
+
+
+def harmless(text: str) -> str:
+    """Names come from Airtable's users, and must not steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def label(name: str) -> str:
+    """A binding's name without its table id."""
+    return harmless(re.sub(r"/tbl[0-9A-Za-z]{14}\b", "", name))
+
+
+class _PlainHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, because the progress display stands in for it.
+        print(_PREFIXES.get(record.levelno, "") + harmless(self.format(record)), file=sys.stderr)
+
+
+def start_logging() -> None:
+    log_to(json_handler() if os.environ.get("LOG_FORMAT") == "json" else _PlainHandler())
+
+
+@contextmanager
+def progress(capture: "Capture") -> Iterator[None]:
+    """Shows the bindings that are being read, if someone is watching."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.table import Table
+    from rich.text import Text
+
+    spinner = Spinner("dots")
+
+    def render() -> Table:
+        ledgers = [reader.ledger for reader in list(capture.readers.values())]
+        busy = sorted((ledger for ledger in ledgers if ledger.tally.busy), key=lambda each: -each.tally.read)
+        table = Table.grid(padding=(0, 1))
+        for ledger in busy[:12]:
+            table.add_row(spinner, Text(label(ledger.binding.name)), f"{ledger.tally.read:,} read")
+        table.add_row("", f"{len(ledgers) - len(busy)} of {len(ledgers)} idle", f"{capture.calls:,} calls")
+        return table
+
+    with Live(console=Console(stderr=True), get_renderable=render, transient=True, redirect_stdout=False):
+        yield
+
+
+@contextmanager
+def working(message: str) -> Iterator[None]:
+    """A spinner, if someone is watching."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+
+    with Live(Spinner("dots", message), console=Console(stderr=True), transient=True, redirect_stdout=False):
+        yield

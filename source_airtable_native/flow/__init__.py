@@ -1,0 +1,1 @@
+"""Estuary Flow's JSON-lines protocol and its log format."""

@@ -1,0 +1,37 @@
+"""Turns whatever ended the process into its last log line and its exit code."""
+
+import logging
+from enum import IntEnum
+
+from ..airtable.errors import BadToken, ReadError
+from ..config import SettingsError
+
+log = logging.getLogger(__name__)
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FAILED = 1
+    BAD_SETTINGS = 2
+    INTERRUPTED = 130
+
+
+def report(error: BaseException) -> Exit:
+    """Flow shows the user the last line alone, so one line says it all."""
+    if isinstance(error, KeyboardInterrupt):
+        return Exit.INTERRUPTED
+    if isinstance(error, BrokenPipeError):
+        log.error("Stopped, because the reader of the output has gone.")
+    elif isinstance(error, SettingsError | BadToken | ReadError):
+        log.error("%s", error)
+    elif isinstance(error, OSError):
+        log.error(
+            "Can't use %s: %s. Mend that, and run it again.", error.filename or "a file", error.strerror
+        )
+    else:
+        log.debug("The fault's traceback.", exc_info=error)
+        log.error(
+            "Stopped by a fault in the connector (%s: %s). Please report it; LOG_LEVEL=debug shows where.",
+            *(type(error).__name__, error),
+        )
+    return Exit.BAD_SETTINGS if isinstance(error, SettingsError | BadToken) else Exit.FAILED

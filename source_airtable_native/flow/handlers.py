@@ -1,0 +1,128 @@
+"""Answers the requests that need Airtable: discover, validate and open."""
+
+import logging
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ..airtable.client import Json
+from ..config import Endpoint, Resource, SettingsError, is_resource_id, parse, parse_all
+from ..engine.capture import WHOLE_RANGE, Capture, Options
+from ..engine.commits import Binding, Commit
+from ..engine.connection import Seams, connect
+from ..engine.discovery import discover, key_of
+from ..engine.state import State
+from ..engine.validation import resolve_all, validate
+from . import responses
+from .requests import BindingSpec, CaptureSpec, Collection, Message, Open, Validate
+from .responses import Output, line
+
+log = logging.getLogger(__name__)
+
+RECORD_LIMIT = 1_000_000
+"""The whole state returns in one message of at most 64 MiB."""
+
+M = TypeVar("M", bound=Message)
+
+
+async def handle(kind: str, body: Any, output: Output, seams: Seams) -> None:
+    if kind == "discover":
+        async with connect(_endpoint(_read(CaptureSpec, kind, body).config), seams) as connection:
+            await output(line(responses.discovered(await discover(connection))))
+    elif kind == "validate":
+        await output(line(await _validate(_read(Validate, kind, body), seams)))
+    else:
+        await _open(_read(Open, kind, body), output, seams)
+
+
+def collection_problems(name: str, resource_id: str, collection: Collection) -> list[str]:
+    """What would make the collection lose or refuse a binding's documents."""
+    if collection.key and collection.key != key_of(resource_id):
+        return [
+            f'Binding "{name}": collection {collection.name} is keyed on {", ".join(collection.key)}, and '
+            f"must be keyed on {', '.join(key_of(resource_id))}. Discover again and reset the collection, "
+            "or choose a new one."
+        ]
+    return []
+
+
+async def _validate(request: Validate, seams: Seams) -> Json:
+    endpoint, resources = _settings(request)
+    last = request.last_capture or CaptureSpec()
+    async with connect(endpoint, seams) as connection:
+        pins, running = _pins(last.inactive_bindings + last.bindings), [_id(b) for b in last.bindings]
+        ids, problems = await validate(connection, resources, pins, [id for id in running if id])
+    for binding, resource, resource_id in zip(request.bindings, resources, ids, strict=True):
+        if resource_id:
+            problems += collection_problems(resource.name, resource_id, request.collection(binding))
+    if problems:
+        raise SettingsError(*problems)
+    return responses.validated([resource_id for resource_id in ids if resource_id])
+
+
+async def _open(request: Open, output: Output, seams: Seams) -> None:
+    spec = request.capture
+    endpoint, resources = _settings(spec)
+    state = State(request.state if isinstance(request.state, dict) else None)
+    key_range = (request.range.key_begin, request.range.key_end) if request.range else WHOLE_RANGE
+
+    async def write(commits: list[Commit]) -> None:
+        await output(b"".join(map(responses.encode, commits)))
+
+    async with connect(endpoint, seams) as connection:
+        ids = await resolve_all(connection, resources, state.pins() | _pins(spec.bindings))
+        bindings = []
+        for number, (binding, resource) in enumerate(zip(spec.bindings, resources, strict=True)):
+            collection = spec.collection(binding)
+            backfill = binding.state_key or str(binding.backfill)
+            bindings.append(
+                Binding(ids[number], resource, number, collection.name, collection.identity, backfill)
+            )
+        await output(line({"opened": {}}))
+        options = Options(key_range=key_range, record_limit=RECORD_LIMIT)
+        await Capture(connection, bindings, state, options).run(write)
+
+
+def _read(model: type[M], kind: str, body: Any) -> M:
+    try:
+        return model.model_validate(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SettingsError(
+            f"The {kind} request is malformed at {'.'.join(map(str, first['loc'])) or 'its top'}: "
+            f"{first['msg']}. Send it as Flow's capture protocol defines it."
+        ) from None
+
+
+def _endpoint(config: Json) -> Endpoint:
+    """A key that Flow or another connector left in the config is no reason to stop."""
+    endpoint = parse(Endpoint, config, "Endpoint settings", lenient=True)
+    try:
+        parse(Endpoint, config, "Endpoint settings")
+    except SettingsError as unknown:
+        log.warning("Ignored: %s", " ".join(unknown.problems))
+    return endpoint
+
+
+def _settings(spec: CaptureSpec) -> tuple[Endpoint, list[Resource]]:
+    resources, problems = parse_all([binding.resource_config for binding in spec.bindings])
+    try:
+        endpoint = _endpoint(spec.config)
+    except SettingsError as error:
+        raise SettingsError(*error.problems, *problems) from None
+    if problems:
+        raise SettingsError(*problems)
+    return endpoint, resources
+
+
+def _id(binding: BindingSpec) -> str | None:
+    """The id that an earlier validate gave it. Estuary's connector has the name there instead."""
+    return (
+        binding.resource_path[0]
+        if binding.resource_path and is_resource_id(binding.resource_path[0])
+        else None
+    )
+
+
+def _pins(bindings: list[BindingSpec]) -> dict[str, str]:
+    return {str(b.resource_config.get("name")).strip(): id for b in bindings if (id := _id(b))}

@@ -1,0 +1,34 @@
+"""Log lines as Flow reads them: one JSON object each, on stderr."""
+
+import json
+import logging
+import os
+
+_LEVELS = {"trace": logging.DEBUG, "debug": logging.DEBUG, "warn": logging.WARNING, "error": logging.ERROR}
+_NAMES = {logging.DEBUG: "debug", logging.INFO: "info", logging.WARNING: "warn"}
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = dict(getattr(record, "fields", {}))
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        level = _NAMES.get(record.levelno, "error")
+        return json.dumps({"level": level, "msg": record.getMessage(), "fields": fields})
+
+
+def json_handler() -> logging.Handler:
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    return handler
+
+
+def log_to(handler: logging.Handler) -> None:
+    """Takes only our own loggers, because those of the HTTP and SQL libraries can print secrets."""
+    level = _LEVELS.get(os.environ.get("LOG_LEVEL", "").lower(), logging.INFO)
+    logger = logging.getLogger("source_airtable_native")
+    # Events are how Flow learns the status, so they pass at every level.
+    handler.addFilter(lambda record: record.levelno >= level or "eventType" in getattr(record, "fields", {}))
+    logger.setLevel(min(level, logging.INFO))
+    logger.handlers = [handler]
+    logger.propagate = False

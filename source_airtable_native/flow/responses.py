@@ -1,0 +1,61 @@
+"""Writes the engine's results as the protocol's response lines."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+
+import orjson
+
+from ..airtable.client import Json
+from ..engine.commits import Commit
+from ..engine.discovery import Found, key_of
+from .schemas import document_schema, sourced_schema
+
+Output = Callable[[bytes], Awaitable[None]]
+
+
+def line(message: Json) -> bytes:
+    return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def discovered(resources: list[Found]) -> Json:
+    bindings = [
+        {
+            "recommendedName": resource.collection,
+            "resourceConfig": resource.settings(),
+            "resourcePath": [resource.id],
+            "documentSchema": document_schema(resource.id),
+            "key": key_of(resource.id),
+        }
+        for resource in resources
+    ]
+    return {"discovered": {"bindings": bindings}}
+
+
+def validated(resource_ids: list[str]) -> Json:
+    return {"validated": {"bindings": [{"resourcePath": [resource_id]} for resource_id in resource_ids]}}
+
+
+def encode(commit: Commit) -> bytes:
+    """A checkpoint commits every document before it, so a commit's lines always leave as one piece."""
+    messages: list[Json] = []
+    if commit.binding:
+        number = commit.binding.number
+        if commit.shape:
+            messages.append(
+                {"sourcedSchema": {"binding": number, "documentSchema": sourced_schema(commit.shape)}}
+            )
+        messages += [{"captured": {"binding": number, "doc": document}} for document in commit.documents]
+    messages.append({"checkpoint": {"state": {"updated": commit.patch, "mergePatch": True}}})
+    return b"".join(map(line, messages))
+
+
+async def stdout(data: bytes) -> None:
+    """Writes from a thread, so that a slow reader does not stall the calls in flight."""
+    await asyncio.to_thread(_write, data)
+
+
+def _write(data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(1, rest) :]

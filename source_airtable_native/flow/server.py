@@ -1,0 +1,54 @@
+"""Serves Flow's requests, one JSON line each, from stdin."""
+
+import sys
+from typing import Any
+
+import orjson
+
+from ..config import SettingsError
+from .exits import Exit, report
+from .logs import json_handler, log_to
+from .spec import spec
+
+_KINDS = ("spec", "discover", "validate", "apply", "open", "acknowledge")
+
+
+def serve() -> Exit:
+    log_to(json_handler())
+    try:
+        # Flow waits for each response before it sends the next line.
+        while line := sys.stdin.buffer.readline():
+            if line.strip():
+                kind, body = _parse(line)
+                del line  # With a large state it is tens of megabytes.
+                _answer(kind, body)
+    except (Exception, KeyboardInterrupt) as error:
+        return report(error)
+    return Exit.DONE
+
+
+def _parse(line: bytes) -> tuple[str, Any]:
+    remedy = 'Send one JSON object a line, such as {"spec":{}}, or run with --help for the commands.'
+    try:
+        request = orjson.loads(line.decode("utf-8-sig"))
+    except ValueError:
+        raise SettingsError(f"A request line is not valid JSON. {remedy}") from None
+    for kind in _KINDS:
+        if isinstance(request, dict) and request.get(kind) is not None:
+            return kind, request[kind]
+    raise SettingsError(f"A request line holds none of {', '.join(_KINDS)}. {remedy}")
+
+
+def _answer(kind: str, body: Any) -> None:
+    if kind in ("spec", "apply"):
+        sys.stdout.buffer.write(orjson.dumps(spec() if kind == "spec" else {"applied": {}}) + b"\n")
+        sys.stdout.buffer.flush()
+    elif kind != "acknowledge":
+        # Imported here, so that `spec` is answered quickly.
+        import asyncio
+
+        from ..engine.connection import Seams
+        from .handlers import handle
+        from .responses import stdout
+
+        asyncio.run(handle(kind, body, stdout, Seams()))
