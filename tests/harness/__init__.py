@@ -1,0 +1,1 @@
+"""The laboratory: virtual time, a host that acts as Flow does, and the real process over loopback."""

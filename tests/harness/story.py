@@ -1,0 +1,160 @@
+"""A sandbox and a host on virtual time, for tests that change Airtable, let time pass, and compare."""
+
+import asyncio
+import json
+import random
+from datetime import UTC, datetime
+
+from source_airtable_native.engine.connection import Seams
+from source_airtable_native.sandbox import TOKEN, Sandbox
+
+from .collection import holds_error
+from .host import Host
+from .virtual_time import VirtualLoop
+
+START = datetime(2026, 1, 5, 10, tzinfo=UTC).timestamp()
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+POLLED = {"Name": "singleLineText", "Qty": "number", "Modified": "lastModifiedTime"}
+PLAIN = {"Name": "singleLineText", "Qty": "number"}
+
+
+def rows(count):
+    return [{"Name": f"Item {number}", "Qty": number} for number in range(count)]
+
+
+def comparable(cells):
+    """Cells as both sides can agree on: without empty and errored ones, or URLs that expire."""
+
+    def cleaned(value):
+        if isinstance(value, list):
+            return [None if isinstance(item, dict) and holds_error(item) else cleaned(item) for item in value]
+        return (
+            {key: cleaned(v) for key, v in value.items() if key != "url"}
+            if isinstance(value, dict)
+            else value
+        )
+
+    return {
+        name: cleaned(value)
+        for name, value in cells.items()
+        if not (value is None or value is False or (isinstance(value, dict) and holds_error(value)))
+    }
+
+
+def source(table):
+    return {record_id: comparable(cells) for record_id, cells in table.contents().items()}
+
+
+def is_read(call):
+    return call.path.endswith("/listRecords")
+
+
+def body(call):
+    return json.loads(call.content or "{}")
+
+
+class Story:
+    def __init__(self, seed=0):
+        self.loop = VirtualLoop()
+        self.dice = random.Random(seed)
+        self.host_clock_error = 0
+        self.sandbox = Sandbox(self.now, seed)
+        self.switches = self.sandbox.switches
+        self.switches.latency = 0.2
+        self.token = self.sandbox.tokens[TOKEN]
+        self.base = self.sandbox.add_base("Shop")
+        self.config = {
+            "credentials": {"access_token": TOKEN},
+            "advanced": {"api_base_url": "http://127.0.0.1"},
+        }
+        self.seams = Seams(self.sandbox.transport(), lambda: self.now() + self.host_clock_error)
+        self.host = Host(self.loop, self.seams, self.config)
+        self._seen = {}
+        self._counted = 0
+
+    def now(self):
+        return START + self.loop.time()
+
+    def table(self, fields=POLLED, count=0, name="Items", base=None):
+        table = (base or self.base).add_table(name, fields)
+        table.create_many(rows(count))
+        return table
+
+    def bind(self, *resources, **settings):
+        """Binds tables, or resources given by their ids, as discovery finds them."""
+        self.wait(1)
+        found = {each["resourcePath"][0]: each for each in self.host.discover()}
+        for resource in resources:
+            self.host.bind(found[_id(resource)], **settings).path = [_id(resource)]
+
+    def capture(self, *resources, **settings):
+        """Binds, publishes, starts, and lets the first load happen."""
+        self.bind(*resources, **settings)
+        self.publish()
+
+    def publish(self, then=MINUTE):
+        self.host.kill()
+        self.wait(1)
+        self.host.publish()
+        self.restart(then)
+
+    def restart(self, then=MINUTE):
+        self.calls()
+        self.host.start()
+        self.wait(then)
+
+    def wait(self, seconds):
+        self.loop.run_until_complete(asyncio.sleep(seconds))
+        if not self.host.running:
+            self.host.kill()  # Raises what ended it.
+
+    def binding(self, resource):
+        return next(binding for binding in self.host.bindings if binding.path == [_id(resource)])
+
+    def sent(self, resource):
+        """The documents that were committed since the last time that this was asked."""
+        collection = self.binding(resource).collection
+        key = (collection, collection.generation)
+        new, self._seen[key] = collection.documents[self._seen.get(key, 0) :], len(collection.documents)
+        return new
+
+    def calls(self):
+        """The calls since the last time that this was asked, or since the last start."""
+        new, self._counted = self.sandbox.calls[self._counted :], len(self.sandbox.calls)
+        return new
+
+    def rows(self, resource):
+        return self.binding(resource).collection.rows(self.dice)
+
+    def copy(self, table):
+        return {record_id: comparable(row["fields"]) for record_id, row in self.rows(table).items()}
+
+    def assert_exact(self, *tables):
+        for table in tables:
+            assert self.copy(table) == source(table)
+
+    def on_call(self, action, when=is_read, skip=0, times=1):
+        """Runs the action on some calls. An exception is raised, and a number is a delay."""
+        matched = 0
+
+        async def fault(call):
+            nonlocal matched
+            if when(call):
+                matched += 1
+                if skip < matched <= skip + times:
+                    if isinstance(action, Exception):
+                        raise action.with_traceback(None)
+                    await asyncio.sleep(action) if isinstance(action, int | float) else action()
+
+        self.sandbox.faults.append(fault)
+
+    def close(self):
+        try:
+            self.host.kill()
+        finally:
+            self.loop.close()
+
+
+def _id(resource):
+    return resource if isinstance(resource, str) else f"{resource.base.id}/{resource.id}"
