@@ -13,8 +13,8 @@ from ..engine.discovery import discover
 from ..engine.state import State, in_doubt
 from ..engine.validation import validate
 from ..flow import responses
+from ..flow.collections import collection_problems
 from ..flow.exits import Exit
-from ..flow.handlers import collection_problems
 from ..flow.responses import line, stdout
 from .bindings import bind, listed_ids
 from .catalog import Catalog

@@ -140,7 +140,9 @@ class Capture:
             tally.busy = False
         entry.synced_at, entry.waiting = self._clock(), ""
         if first:
-            log.info("Loaded %s: %s in all.", name, f"{len(reader.ledger.digests):,}")
+            log.info(
+                "Loaded %s (binding %d): %s.", name, entry.number, f"{len(reader.ledger.digests):,} in all"
+            )
         if self.failures.pop(name, None):
             log.info("%s is being read again.", name)
             self._report()
@@ -175,7 +177,6 @@ class Capture:
                 for resource in found.values():
                     if resource.id not in self.readers and (place := adopt(resource)):
                         number = self._number(resource.id)
-                        log.info("Binding %d is %s.", number, resource.name)
                         self._add(Binding(resource.id, resource.as_resource(), number, *place), group)
                 if not since or before != set(self.readers):
                     self._announce()

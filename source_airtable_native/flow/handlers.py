@@ -10,11 +10,12 @@ from ..config import Endpoint, Resource, SettingsError, is_resource_id, parse, p
 from ..engine.capture import WHOLE_RANGE, Capture, Options
 from ..engine.commits import Binding, Commit
 from ..engine.connection import Seams, connect
-from ..engine.discovery import discover, key_of
+from ..engine.discovery import discover
 from ..engine.state import State
 from ..engine.validation import resolve_all, validate
 from . import responses
-from .requests import BindingSpec, CaptureSpec, Collection, Message, Open, Validate
+from .collections import collection_problems
+from .requests import BindingSpec, CaptureSpec, Message, Open, Validate
 from .responses import Output, line
 
 log = logging.getLogger(__name__)
@@ -33,17 +34,6 @@ async def handle(kind: str, body: Any, output: Output, seams: Seams) -> None:
         await output(line(await _validate(_read(Validate, kind, body), seams)))
     else:
         await _open(_read(Open, kind, body), output, seams)
-
-
-def collection_problems(name: str, resource_id: str, collection: Collection) -> list[str]:
-    """What would make the collection lose or refuse a binding's documents."""
-    if collection.key and collection.key != key_of(resource_id):
-        return [
-            f'Binding "{name}": collection {collection.name} is keyed on {", ".join(collection.key)}, and '
-            f"must be keyed on {', '.join(key_of(resource_id))}. Discover again and reset the collection, "
-            "or choose a new one."
-        ]
-    return []
 
 
 async def _validate(request: Validate, seams: Seams) -> Json:

@@ -1,0 +1,405 @@
+"""Random histories of edits, schema changes, faults and kills, and the promise that must survive them.
+
+A step is a method's name and three numbers, which it reads modulo its choices. So any list of steps can
+be played, and a failing history can be shortened by leaving steps out.
+"""
+
+import random
+from collections import defaultdict
+
+from source_airtable_native.sandbox import Reply, refusal
+
+from .story import DAY, HOUR, MINUTE, Story, is_read, source
+
+FAULTS = [
+    refusal(500, "SERVER_ERROR"),
+    refusal(429, "RATE_LIMIT_REACHED"),
+    refusal(403, "INVALID_PERMISSIONS_OR_MODEL_NOT_FOUND"),
+    Reply(200, b'{"records": ['),
+    ConnectionResetError(),
+    45,
+]
+VALUES = {
+    "singleLineText": [None, "a", "b", 'q"\\'],
+    "number": [None, 0, 1, 2, 2.5, 7],
+    "checkbox": [False, True],
+    "multipleAttachments": [None, [{"id": "att1", "filename": "a"}], [{"id": "att2", "type": "image/png"}]],
+}
+COMPUTED = ("formula", "rollup", "multipleLookupValues", "lastModifiedTime")
+
+EDITS = {"edit": 14, "create": 5, "delete": 5, "restore": 1.5, "late_edit": 2}
+SCHEMA = dict.fromkeys(
+    ("rename_field", "swap_names", "add_field", "delete_field", "retype", "edit_formula"), 1
+)
+SCHEMA |= dict.fromkeys(
+    ("rename_choice", "toggle_cursor", "rename_all", "toggle_table", "toggle_access"), 0.7
+)
+SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, "hit_cap": 0.3}
+RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
+RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5}
+WEIGHTS = EDITS | SCHEMA | SERVICE | RUNTIME | {"wait": 14, "check": 4}
+
+
+def generate(seed):
+    dice = random.Random(seed)
+    # Each history leaves out some kinds of step, so that the rarer ones also meet in peace.
+    kinds = [name for name in WEIGHTS if name in ("edit", "wait", "check") or dice.random() < 0.7]
+    names = dice.choices(kinds, [WEIGHTS[name] for name in kinds], k=dice.randint(8, 40))
+    return [(name, *(dice.randrange(60) for _ in range(3))) for name in names]
+
+
+def replay(seed, steps):
+    """Raises if the promise is broken."""
+    world = World(seed)
+    try:
+        for name, *numbers in steps:
+            getattr(world, name)(*numbers)
+            world.note_absences()
+        world.check()
+        world.settle()
+    finally:
+        world.story.close()
+
+
+def explore(seed):
+    """None, or the failure of this seed's history and the shortest form of it that was found."""
+
+    def failure(steps):
+        try:
+            replay(seed, steps)
+        except Exception as error:
+            return f"{type(error).__name__}: {str(error)[:600]}"
+
+    if not failure(steps := generate(seed)):
+        return None
+    for index in reversed(range(len(steps))):
+        if failure(shorter := steps[:index] + steps[index + 1 :]):
+            steps = shorter
+    return f"{failure(steps)}\nTo play it again: tests.harness.histories.replay({seed}, {steps})"
+
+
+def pick(choices, number):
+    choices = list(choices)
+    return choices[number % len(choices)] if choices else None
+
+
+class World:
+    def __init__(self, seed):
+        self.story = story = Story(seed)
+        self.host, dice = story.host, random.Random(seed)
+        story.switches.latency = dice.choice([0.01, 0.3, 1])
+        story.switches.page_cap = dice.choice([2, 3, 100])
+        story.switches.shuffled = dice.random() < 0.25
+        story.switches.blank_modified_times = dice.random() < 0.3
+        self.tables = self._make_tables(dice)
+        story.wait(dice.choice([0, 2 * HOUR]))
+
+        self.interval = dice.choice([5, 20]) * MINUTE
+        self.nightly = dice.random() < 0.5
+        story.bind(*self.tables, interval=f"PT{self.interval}S")
+        for binding in self.host.bindings:
+            binding.resource["schedule"] = "55 23 * * *" if self.nightly else "30 */3 * * *"
+
+        self.names = 0
+        self.trash = []
+        self.was_absent = defaultdict(set)
+        self.calm_after = 0
+        """When what the steps have set off is over."""
+        self.owed_to_schedule = False
+        """Something happened that only the scheduled scan promises to mend."""
+        self.retyped = False
+        self.host.on_commit = self._check_document
+        story.publish(then=dice.choice([2, MINUTE]))
+
+    def _make_tables(self, dice):
+        fields = {"Name": "singleLineText", "A": "number", "B": "number", "Done": "checkbox"}
+        fields["Stage"] = {"type": "singleSelect", "choices": ["New", "Won"]}
+        fields["Ratio"] = {"type": "formula", "formula": "{A} / {B}"}
+        orders = self.story.table(fields | {"Modified": "lastModifiedTime"}, name="Orders")
+        customers = self.story.table(fields | {"Files": "multipleAttachments"}, name="Customers")
+        link = customers.add_field("Orders", "multipleRecordLinks", linkedTableId=orders.id)
+        for name, kind, field in (("Sum", "rollup", "A"), ("Ratios", "multipleLookupValues", "Ratio")):
+            customers.add_field(
+                name, kind, recordLinkFieldId=link, fieldIdInLinkedTable=orders.field(field)["id"]
+            )
+        for table in (orders, customers):
+            for _ in range(dice.choice([0, 3, 7])):
+                table.create(self._row(table, dice.randrange(60)))
+        return [orders, customers]
+
+    # What must hold at every step
+
+    def note_absences(self):
+        for table, record in self.trash:
+            self.was_absent[table].add(record)
+
+    def _check_document(self, binding, document):
+        if document["_meta"]["op"] == "d":
+            table = next(table for table in self.tables if self.story.binding(table) is binding)
+            assert document["id"] in self.was_absent[table], f"deleted the live record {document['id']}"
+
+    def _check_rate(self):
+        times = [call.time for call in self.story.sandbox.calls if call.base_id]
+        assert all(later - time >= 1 for time, later in zip(times, times[5:], strict=False)), "too fast"
+
+    # What must hold when things are calm
+
+    def check(self, *_):
+        """Within two intervals, all that needs no scheduled scan has arrived."""
+        self._calm()
+        self.story.wait(max(0, self.calm_after - self.story.now()) + 2 * self.interval + 5 * MINUTE)
+        self.retyped = False
+        for table in self.tables if not self.owed_to_schedule else ():
+            copy, truth = self.copy(table), self.truth(table)
+            if any(field["type"] == "lastModifiedTime" for field in table.fields.values()):
+                # A poll sees neither deletes nor computed values.
+                computed = {field["name"] for field in table.fields.values() if field["type"] in COMPUTED}
+                copy, truth = (
+                    {
+                        id: {k: v for k, v in side[id].items() if k not in computed}
+                        for id in truth
+                        if id in side
+                    }
+                    for side in (copy, truth)
+                )
+            _assert_equal(copy, truth, f"{table.name} is stale")
+
+    def settle(self):
+        """After the scheduled scan the destination equals the source, and then nothing more is sent."""
+        story = self.story
+        if self.nightly:
+            self.host.kill()
+            story.wait(DAY)
+            story.restart(then=10 * MINUTE)
+        else:
+            story.wait(3 * HOUR + 10 * MINUTE)
+        for table in self.tables:
+            _assert_equal(self.copy(table), self.truth(table), f"{table.name} is wrong")
+            story.sent(table)
+        story.restart(then=self.interval + MINUTE)
+        assert [story.sent(table) for table in self.tables] == [[], []], "repeated itself"
+        self._check_rate()
+
+    def copy(self, table):
+        return self.story.copy(table)
+
+    def truth(self, table):
+        return source(table)
+
+    def _calm(self):
+        story = self.story
+        story.sandbox.faults.clear()
+        story.switches.skip_rate, story.switches.monthly_cap_reached = 0, False
+        story.token.withdrawn.clear()
+        self.host.kill_after = None
+        for table in self.tables:
+            if table.id not in story.base.tables:
+                story.base.restore_table(table)
+        if not self.host.running or any(binding.disable for binding in self.host.bindings):
+            for binding in self.host.bindings:
+                binding.disable = False
+            self.restart()
+
+    def _busy_for(self, seconds):
+        self.calm_after = max(self.calm_after, self.story.now() + seconds)
+
+    # People edit records
+
+    def _values(self, table, field):
+        if field["type"] == "singleSelect":
+            return [None, *(choice["name"] for choice in field["options"]["choices"])]
+        if field["type"] == "multipleRecordLinks":
+            ids = list(table.base.tables.get(field["options"]["linkedTableId"], table).records)
+            return [None, ids[:1], ids[1:3], ids[-2:]]
+        return VALUES.get(field["type"])
+
+    def _row(self, table, number):
+        dice = random.Random(number)
+        return {
+            id: dice.choice(values) for id, f in table.fields.items() if (values := self._values(table, f))
+        }
+
+    def edit(self, which, record, value):
+        table = pick(self.tables, which)
+        if record := pick(table.records, record):
+            row = self._row(table, value)
+            field = pick(row, which // 2)
+            table.update(record, {field: row[field]})
+
+    def create(self, which, count, value):
+        table = pick(self.tables, which)
+        table.create_many(self._row(table, value + n) for n in range(pick([1, 1, 1, 4], count)))
+
+    def delete(self, which, record, _):
+        table = pick(self.tables, which)
+        if record := pick(table.records, record):
+            table.delete(record)
+            self.trash.append((table, record))
+            self.note_absences()
+
+    def restore(self, which, field, value):
+        if self.trash:
+            table, record = self.trash.pop(which % len(self.trash))
+            table.restore(record)
+            if field % 2:
+                table.update(record, self._row(table, value))
+            self.owed_to_schedule = True  # It keeps its old modified time.
+
+    def late_edit(self, which, record, value):
+        """The edit comes just before a read, and shows only after it."""
+        delay = pick([30, 30, 50 * MINUTE], value // 2)
+
+        def edit():
+            self.story.switches.visibility_delay = delay
+            (self.edit if value % 2 else self.create)(which, record, value)
+            self.story.switches.visibility_delay = 0
+            self._busy_for(HOUR if delay > MINUTE else delay)
+
+        self.story.on_call(edit, when=lambda call: True)
+
+    # People edit the schema
+
+    def _new_name(self):
+        self.names += 1
+        return f"N{self.names}"
+
+    def _field(self, which, number, *types):
+        table = pick(self.tables, which)
+        fields = list(table.fields.values())[1:]  # The primary field stays.
+        return table, pick((field for field in fields if not types or field["type"] in types), number)
+
+    def rename_field(self, which, number, old):
+        table, field = self._field(which, number)
+        name = pick(["A", "B", "Ratio"], old)
+        if field:
+            table.change_field(field["id"], name=self._new_name() if table.find_field(name) else name)
+
+    def swap_names(self, which, first, second):
+        (table, one), (_, other) = self._field(which, first), self._field(which, second)
+        if one is not other:
+            table.change_field(one["id"], name="Spare")
+            table.change_field(other["id"], name=one["name"])
+            table.change_field(one["id"], name=other["name"])
+
+    def add_field(self, which, kind, _):
+        kind = pick(["number", "checkbox", "formula"], kind)
+        options = {"formula": "LEN({Name}) + 1"} if kind == "formula" else {}
+        pick(self.tables, which).add_field(self._new_name(), kind, **options)
+
+    def delete_field(self, which, number, _):
+        table, field = self._field(which, number)
+        if field:
+            table.delete_field(field["id"])
+
+    def retype(self, which, number, kind):
+        table, field = self._field(which, number, "number", "singleLineText", "checkbox", "formula")
+        kinds = [kind for kind in ("number", "singleLineText", "checkbox") if field and kind != field["type"]]
+        if field:
+            table.change_field(field["id"], type=pick(kinds, kind))
+            # There and back between two schema reads changes cells, and leaves no trace.
+            self.owed_to_schedule |= self.retyped
+            self.retyped = True
+
+    def edit_formula(self, which, number, _):
+        table, field = self._field(which, number, "formula")
+        if field:
+            self.names += 1
+            table.change_field(field["id"], formula=f"{self.names} / (LEN({{Name}}) - {number % 2})")
+
+    def rename_choice(self, which, number, _):
+        table, field = self._field(which, 0, "singleSelect")
+        if field:
+            table.rename_choice(
+                field["id"], pick(field["options"]["choices"], number)["name"], self._new_name()
+            )
+
+    def toggle_cursor(self, which, *_):
+        table, field = self._field(which, 0, "lastModifiedTime")
+        table.delete_field(field["id"]) if field else table.add_field(self._new_name(), "lastModifiedTime")
+
+    def rename_all(self, which, *_):
+        pick(self.tables, which).rename(self._new_name())
+        self.story.base.name = self._new_name()
+
+    def toggle_table(self, which, *_):
+        table, base = pick(self.tables, which), self.story.base
+        base.delete_table(table) if table.id in base.tables else base.restore_table(table)
+        self.owed_to_schedule |= table is self.tables[0]  # Lookups of it were empty meanwhile.
+
+    def toggle_access(self, *_):
+        self.story.token.withdrawn ^= {self.story.base.id}
+
+    # Airtable misbehaves
+
+    def during_a_read(self, skip, kind, number):
+        step = getattr(self, pick(["edit", "edit", "create", "delete", "delete", *SCHEMA], kind))
+        self.story.on_call(lambda: step(number, skip, kind), skip=skip % 6)
+
+    def fail(self, fault, skip, times):
+        when = is_read if skip % 2 else lambda call: True
+        self.story.on_call(pick(FAULTS, fault), when=when, skip=skip // 2 % 6, times=pick([1, 2, 12], times))
+
+    def drop_offsets(self, skip, times, _):
+        self.story.on_call(self.story.sandbox.listing.drop_offsets, skip=skip % 6, times=pick([1, 15], times))
+
+    def skip_records(self, *_):
+        self.story.switches.skip_rate = 0.3
+        self.owed_to_schedule = True
+
+    def hit_cap(self, *_):
+        self.story.switches.monthly_cap_reached = True
+        self.story.wait(self.interval)
+        self.story.switches.monthly_cap_reached = False
+        self._busy_for(HOUR)
+
+    # The runtime does its things
+
+    def wait(self, span, *_):
+        self.story.wait(pick([0.5, 3, MINUTE, self.interval, self.interval, 70 * MINUTE], span))
+        if not self.host.running:
+            self.restart()
+
+    def kill(self, coarse, fine, _):
+        self.host.kill_after = coarse * pick([3, 20, 90], fine) + fine
+
+    def restart(self, *_):
+        self.story.restart(then=0)
+
+    def stay_off(self, days, *_):
+        self.host.kill()
+        self.story.wait(pick([1, 3, 8, 20], days) * DAY)
+
+    def backfill(self, which, *_):
+        pick(self.host.bindings, which).backfill += 1
+        self.restart()
+
+    def reset(self, which, *_):
+        self.host.kill()
+        pick(self.host.bindings, which).collection.reset()
+        self.backfill(which)
+
+    def toggle_binding(self, which, *_):
+        pick(self.host.bindings, which).disable ^= True
+        self.restart()
+
+    def reorder(self, *_):
+        self.host.bindings.reverse()
+        self.restart()
+
+    def stall(self, *_):
+        self.host.stalled_until = self.story.loop.time() + 12 * MINUTE
+        self._busy_for(12 * MINUTE)
+
+    def wrong_clock(self, error, *_):
+        self.host.kill()
+        self.story.host_clock_error = pick([0, 2 * HOUR, -2 * HOUR, 9 * DAY, -9 * DAY], error)
+        self.restart()
+
+
+def _assert_equal(copy, truth, what):
+    wrong = {
+        id: (copy.get(id), truth.get(id))
+        for id in copy.keys() | truth.keys()
+        if copy.get(id) != truth.get(id)
+    }
+    assert not wrong, f"{what}. By id, (copy, source): {wrong}"

@@ -1,0 +1,20 @@
+"""The promise itself: whatever happens, the destination ends up equal to the source.
+
+For a longer search: HISTORIES=10000 pytest -n auto tests/test_promise.py
+"""
+
+import os
+
+import pytest
+
+from .harness.histories import explore
+
+HISTORIES = int(os.environ.get("HISTORIES", "300"))
+PARTS = 10
+
+
+@pytest.mark.parametrize("part", range(PARTS))
+def test_the_destination_equals_the_source(part):
+    for seed in range(part, HISTORIES, PARTS):
+        failure = explore(seed)
+        assert failure is None, failure
