@@ -91,6 +91,7 @@ class World:
         story.switches.page_cap = dice.choice([2, 3, 100])
         story.switches.shuffled = dice.random() < 0.25
         story.switches.blank_modified_times = dice.random() < 0.3
+        story.host_clock_error = dice.choice([0, 0, 20 * MINUTE, -3 * HOUR])
         self.tables = self._make_tables(dice)
         story.wait(dice.choice([0, 2 * HOUR]))
 
