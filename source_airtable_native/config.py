@@ -92,6 +92,11 @@ def _check_id(text: str) -> str:
     return text
 
 
+def _choice(value: Any) -> Any:
+    """YAML 1.1 reads a bare `off` as false."""
+    return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -142,6 +147,17 @@ class Advanced(Settings):
         title="API address",
         description="Where Airtable's API is. Plain http is accepted for loopback only.",
     )
+    change_feed: Annotated[Literal["auto", "off"], BeforeValidator(_choice)] = Field(
+        default="auto",
+        title="Change feed",
+        description="auto uses a webhook where the token and role allow it. off never touches webhooks.",
+    )
+    monthly_call_budget: int = Field(
+        default=50_000,
+        ge=0,
+        title="Monthly call budget",
+        description="Unset intervals stretch, up to a day, so that the forecast fits. 0 means no budget.",
+    )
     max_requests_per_second: float = Field(
         default=5,
         gt=0,
@@ -181,8 +197,8 @@ class Resource(Settings):
     interval: Annotated[str, BeforeValidator(_check_interval)] | None = Field(
         default=None,
         title="Interval",
-        description="Time between syncs, such as PT5M. Unset: 5 minutes for a poll, 15 for a full "
-        "refresh, an hour for metadata.",
+        description="Time between syncs, such as PT5M. Unset: 5 minutes for the feed or a poll, 15 for "
+        "a full refresh, an hour for metadata, all within the budget.",
     )
     schedule: Annotated[str, AfterValidator(_check_schedule)] = Field(
         default=DEFAULT_SCHEDULE,

@@ -118,7 +118,7 @@ def test_bases_load_side_by_side_within_the_rate_limits(story):
     story.capture(*tables)
 
     calls = story.calls()
-    assert {call.status for call in calls} == {200}
+    assert 429 not in {call.status for call in calls}
     assert calls[-1].time - calls[0].time < 5
     story.assert_exact(*tables)
 

@@ -70,6 +70,7 @@ class Client:
         expect: str = "",
         params: dict[str, str] | None = None,
         body: Json | None = None,
+        attempts: int = _ATTEMPTS,
     ) -> Json:
         """The response's body, which holds the key `expect`."""
         line = self._line(base_id)
@@ -108,10 +109,11 @@ class Client:
                         "integrations that use this base."
                     )
                 if kind and 400 <= status < 500:
-                    raise NoAccess(kind) if status in (403, 404) else Rejected(kind, message)
+                    refusal = NoAccess if status in (403, 404) else Rejected
+                    raise refusal(f"Airtable refused the request: {message or kind}", kind)
                 if (asked := response.headers.get("retry-after", "")).isdecimal():
                     delay = max(delay, min(float(asked), _LONGEST_RETRY_AFTER))
-            if (failures := failures + 1) >= _ATTEMPTS:
+            if (failures := failures + 1) >= attempts:
                 raise Unavailable(
                     f"Can't reach Airtable at {self._url} ({problem}). Check the network and "
                     "status.airtable.com, or try again later."

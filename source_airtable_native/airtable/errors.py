@@ -33,16 +33,20 @@ class MonthlyCap(Unavailable):
         )
 
 
-class NoAccess(ReadError):
+class Refused(ReadError):
+    """Airtable understood the request and said no. `kind` is its name for the reason."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class NoAccess(Refused):
     """403 or 404. Airtable gives one answer for what is forbidden and what does not exist."""
 
 
-class Rejected(ReadError):
+class Rejected(Refused):
     """Airtable objects to the request itself."""
-
-    def __init__(self, kind: str, message: str) -> None:
-        super().__init__(f"Airtable rejected the request: {message or kind}")
-        self.kind = kind
 
 
 def kind_and_message(body: dict[str, Any]) -> tuple[str, str]:

@@ -1,8 +1,26 @@
 """The conditions that go into `filterByFormula`."""
 
 import math
+import string
 from collections.abc import Iterable
 from datetime import UTC, datetime
+
+ID_ALPHABET = string.digits + string.ascii_uppercase + string.ascii_lowercase
+PREFIXES = [f"rec{first}{second}" for first in ID_ALPHABET for second in ID_ALPHABET]
+"""How a record id can begin, in byte order."""
+
+
+def id_between(start: int, end: int) -> str:
+    """Ids that begin with one of `PREFIXES[start:end]`. Character classes, as `<` may ignore case."""
+    size, whole, parts = len(ID_ALPHABET), "", []
+    for index, first in enumerate(ID_ALPHABET):
+        seconds = ID_ALPHABET[max(0, start - index * size) : max(0, end - index * size)]
+        if len(seconds) == size:
+            whole += first
+        elif seconds:
+            parts.append(f"{first}[{seconds}]")
+    pattern = "|".join([f"[{whole}]", *parts] if whole else parts)
+    return f"REGEX_MATCH(RECORD_ID(),{_text(f'^rec({pattern})')})"
 
 
 def id_in(record_ids: Iterable[str]) -> str:

@@ -1,10 +1,10 @@
 """Turns a catalog's bindings into the engine's."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..config import SettingsError
+from ..config import Resource, SettingsError, parse
+from ..engine.capture import Adopt
 from ..engine.commits import Binding
 from ..engine.connection import Connection
 from ..engine.discovery import Found
@@ -19,10 +19,11 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Bound:
     bindings: list[Binding]
-    adopt: Callable[[Found], tuple[str, str] | None] | None
+    adopt: Adopt | None
+    resync: set[str]
 
 
-async def bind(connection: Connection, catalog: Catalog, state: State) -> Bound:
+async def bind(connection: Connection, catalog: Catalog, state: State, resync: tuple[str, ...] = ()) -> Bound:
     ids = await resolve_all(connection, [listed.resource for listed in catalog.enabled], state.pins())
     bindings = []
     for number, (resource_id, listed) in enumerate(zip(ids, catalog.enabled, strict=True)):
@@ -30,17 +31,21 @@ async def bind(connection: Connection, catalog: Catalog, state: State) -> Bound:
         bindings.append(
             Binding(resource_id, listed.resource, number, target, target, str(listed.backfill or ""))
         )
-    if not catalog.adds_bindings:
-        return Bound(bindings, None)
-
     # A disabled binding must be found, or its table would be taken for a new one and captured.
-    disabled = {await resolve(connection, b.resource, state.pins()) for b in catalog.bindings if b.disabled}
+    off = [listed.resource for listed in catalog.bindings if listed.disabled and catalog.adds_bindings]
+    disabled = {await resolve(connection, resource, state.pins()) for resource in off}
 
     def adopt(found: Found) -> tuple[str, str] | None:
         target = _target(catalog, state, found)
         return None if found.id in disabled else (target, target)
 
-    return Bound(bindings, adopt)
+    again = set()
+    for name in resync:
+        resource_id = await resolve(connection, parse(Resource, {"name": name}, "--resync"), state.pins())
+        if resource_id not in ids and (resource_id in disabled or not catalog.adds_bindings):
+            raise SettingsError(f'--resync: "{name}" is not captured. Give the name of an enabled binding.')
+        again.add(resource_id)
+    return Bound(bindings, adopt if catalog.adds_bindings else None, again)
 
 
 async def listed_ids(connection: Connection, catalog: Catalog) -> set[str]:

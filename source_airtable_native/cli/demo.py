@@ -34,7 +34,7 @@ class _Stage:
     def clock(self) -> float:
         return time.time() + self._shift
 
-    async def step(self, title: str, later: float = 300) -> None:
+    async def step(self, title: str, later: float = 300, feed: bool = False) -> None:
         """Lets time pass, runs the capture once, and shows what it sent."""
         self.console.print(Text(f"\n{title}", style="bold"))
         self._shift += later
@@ -51,14 +51,14 @@ class _Stage:
             for number, table in enumerate(self.tables)
         ]
         async with connect(endpoint, Seams(self.sandbox.transport(), self.clock)) as connection:
-            capture = Capture(connection, bindings, self._state, Options(once=True))
+            capture = Capture(connection, bindings, self._state, Options(once=True, feed=feed))
             await capture.run(write)
         for name, document in sent:
             if document["_meta"]["op"] == "d":
                 del self.copy[name][document["id"]]
             else:
                 self.copy[name].setdefault(document["id"], {}).update(document["fields"])
-        self._show(sent, capture.calls)
+        self._show(sent, capture.overview.calls)
 
     def _show(self, sent: list[tuple[str, Json]], calls: int) -> None:
         firsts: dict[tuple[str, str], Json] = {}
@@ -87,7 +87,7 @@ async def run_demo() -> Exit:
     logging.getLogger("source_airtable_native").setLevel(logging.ERROR)
     stage = _Stage()
     orders = stage.tables[0]
-    first, second, third, fourth = list(orders.records)[:4]
+    first, second, third, fourth, fifth = list(orders.records)[:5]
     stage.console.print("The real engine, reading a coffee roaster's base in a simulated Airtable.")
 
     await stage.step("1. The first load")
@@ -101,6 +101,10 @@ async def run_demo() -> Exit:
     orders.delete(third)
     await stage.step("6. An order is deleted, which a poll cannot see")
     await stage.step("7. The nightly refresh finds that, and the orders that are overdue now", 15 * 3600)
+
+    await stage.step("8. The token gains webhook:manage, so the change feed begins with a scan", feed=True)
+    orders.delete(fifth)
+    await stage.step("9. Now a delete arrives within one interval", feed=True)
 
     wrong = sum(stage.differences(table) for table in stage.tables)
     records = sum(len(table.records) for table in stage.tables)

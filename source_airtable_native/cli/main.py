@@ -19,6 +19,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 _PATH = click.Path(dir_okay=False, path_type=Path)
 _once = click.option("--once", is_flag=True, help="Read every binding once, then end.")
 
+_resync = click.option(
+    "--resync", metavar="NAME", multiple=True, help="Send this table again. May be repeated."
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
 
 def _on_catalog(command: F) -> F:
     command = click.option("--capture", "name", metavar="NAME", help="Which capture, if FILE has several.")(
@@ -87,11 +92,35 @@ def validate(file: Path | None, name: str | None) -> None:
 @_on_catalog
 @click.option("--state", type=_PATH, help="Keep the state in this file, so that a restart repeats nothing.")
 @_once
-def capture(file: Path | None, name: str | None, state: Path | None, once: bool) -> None:
+@_resync
+def capture(
+    file: Path | None, name: str | None, state: Path | None, once: bool, resync: tuple[str, ...]
+) -> None:
     """Print documents and checkpoints, as Flow would get them."""
     from .protocol import run_capture
 
-    _run(lambda: run_capture(_catalog(file, name), state, once))
+    _run(lambda: run_capture(_catalog(file, name), state, once, resync))
+
+
+@cli.command()
+@_on_catalog
+@_json
+def plan(file: Path | None, name: str | None, as_json: bool) -> None:
+    """Show how each table would be read, and the calls a month."""
+    from .plan import run_plan
+
+    _run(lambda: run_plan(_catalog(file, name), as_json))
+
+
+@cli.command()
+@click.option("--state", type=_PATH, required=True, help="The state file of a capture.")
+@click.option("--max-age", metavar="D", help="Fail if a table's last success is older, such as PT1H or 1h.")
+@_json
+def status(state: Path, max_age: str | None, as_json: bool) -> None:
+    """Show how fresh each table is, and what it waits for."""
+    from .status import run_status
+
+    _run(lambda: run_status(state, max_age, as_json))
 
 
 @cli.command()

@@ -14,7 +14,7 @@ from ..engine.state import State, in_doubt
 from ..engine.validation import validate
 from ..flow import responses
 from ..flow.collections import collection_problems
-from ..flow.exits import Exit
+from ..flow.exits import Exit, outcome
 from ..flow.responses import line, stdout
 from .bindings import bind, listed_ids
 from .catalog import Catalog
@@ -59,7 +59,7 @@ async def run_validate(catalog: Catalog) -> Exit:
     return Exit.DONE
 
 
-async def run_capture(catalog: Catalog, state_path: Path | None, once: bool) -> Exit:
+async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, resync: tuple[str, ...]) -> Exit:
     with ExitStack() as stack:
         file = stack.enter_context(locked_state(state_path)) if state_path else None
         state = State(read_state(state_path) if state_path else None)
@@ -69,13 +69,14 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool) -> 
                 await _print(commit, file)
 
         async with connect(catalog.endpoint, Seams()) as connection:
-            bound = await bind(connection, catalog, state)
-            capture = Capture(connection, bound.bindings, state, Options(once=once, adopt=bound.adopt))
+            bound = await bind(connection, catalog, state, resync)
+            options = Options(once, bound.adopt, bound.resync, feed=bool(file) or not once)
+            capture = Capture(connection, bound.bindings, state, options)
             await stdout(line({"opened": {}}))
             if not sys.stdout.isatty():  # The documents show progress enough.
                 stack.enter_context(progress(capture))
             await capture.run(write)
-    return Exit.FAILED if capture.failures else Exit.DONE
+    return outcome(capture.overview.failures)
 
 
 async def _print(commit: Commit, file: StateFile | None) -> None:

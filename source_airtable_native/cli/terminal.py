@@ -3,15 +3,19 @@
 import logging
 import os
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ..flow.logs import json_handler, log_to
 
 if TYPE_CHECKING:
     from ..engine.capture import Capture
+
+READS = {"feed": "feed", "poll": "poll", "scan": "full refresh", "list": "listing"}
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
@@ -25,6 +29,34 @@ def harmless(text: str) -> str:
 def label(name: str) -> str:
     """A binding's name without its table id."""
     return harmless(re.sub(r"/tbl[0-9A-Za-z]{14}\b", "", name))
+
+
+def print_table(headings: list[str], rows: list[list[str]], numbers_from: int) -> None:
+    """Piped, each row stays on one line."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for index, heading in enumerate(headings):
+        justify: Literal["left", "right"] = "right" if index >= numbers_from else "left"
+        table.add_column(heading, justify=justify, no_wrap=index > 0, overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def paragraph(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10**6
+    print("\n" + textwrap.fill(harmless(text), width, break_on_hyphens=False))
+
+
+def print_notes(notes: dict[str, list[str]]) -> None:
+    """Each note once, after the names of the bindings that it is about."""
+    for note, names in notes.items():
+        others = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        paragraph(f"{', '.join(names[:3])}{others}: {note}")
 
 
 class _PlainHandler(logging.Handler):
@@ -57,7 +89,9 @@ def progress(capture: "Capture") -> Iterator[None]:
         table = Table.grid(padding=(0, 1))
         for ledger in busy[:12]:
             table.add_row(spinner, Text(label(ledger.binding.name)), f"{ledger.tally.read:,} read")
-        table.add_row("", f"{len(ledgers) - len(busy)} of {len(ledgers)} idle", f"{capture.calls:,} calls")
+        table.add_row(
+            "", f"{len(ledgers) - len(busy)} of {len(ledgers)} idle", f"{capture.overview.calls:,} calls"
+        )
         return table
 
     with Live(console=Console(stderr=True), get_renderable=render, transient=True, redirect_stdout=False):

@@ -1,21 +1,22 @@
-"""Runs a capture: each binding on its own interval, side by side, until stopped."""
+"""Runs a capture: starts a follower for each binding, and hands their commits to the destination."""
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
-from typing import Protocol
 
-from ..airtable.errors import ReadError
+from ..airtable.errors import BadToken, ReadError
 from .commits import Binding, Commit, Outbox, Write
 from .connection import Connection
 from .discovery import Found, base_of, discover, kind_of
+from .feed import Feed
+from .follower import Reader, follow
 from .ledger import Ledger, warn_of_size
 from .listings import Listing, read_bases, read_tables
-from .schedule import HOUR, interval_of, next_tick
-from .state import State
+from .overview import DISCOVERY, Overview
+from .state import FeedState, State
 from .tables import TableReader
 from .tasks import task_group
 
@@ -23,27 +24,19 @@ log = logging.getLogger(__name__)
 
 WHOLE_RANGE = (0, 2**32 - 1)
 
-
-class Reader(Protocol):
-    ledger: Ledger
-
-    @property
-    def mode(self) -> str: ...
-
-    async def start(self, since: float) -> None: ...
-
-    def due(self) -> float: ...
-
-    async def sync(self, since: float) -> None:
-        """Brings the destination in line. Shared reads that began at `since` or later are fresh enough."""
+Adopt = Callable[[Found], tuple[str, str] | None]
+"""The target and the destination for a resource that has no binding, or None to leave it out."""
 
 
 @dataclass(frozen=True)
 class Options:
     once: bool = False
     """Reads every binding whatever its interval, then ends."""
-    adopt: Callable[[Found], tuple[str, str] | None] | None = None
-    """Also captures resources without a binding. Gives the target and destination, or None to pass."""
+    adopt: Adopt | None = None
+    resync: Collection[str] = ()
+    """Ids of resources to send again."""
+    feed: bool = True
+    """False where nothing would come back to read a webhook."""
     key_range: tuple[int, int] = WHOLE_RANGE
     """The shard's part of the bases."""
     record_limit: int | None = None
@@ -53,40 +46,46 @@ class Capture:
     def __init__(
         self, connection: Connection, bindings: list[Binding], state: State, options: Options
     ) -> None:
+        first, last = options.key_range
         self.readers: dict[str, Reader] = {}
-        self.failures: dict[str, ReadError] = {}
-        """Why bindings are waiting, by their names."""
+        self.overview = Overview(connection, state.common, options.once, share=(last - first + 1) / 2**32)
         self._connection = connection
         self._bindings = [binding for binding in bindings if _in_range(binding.id, options.key_range)]
         self._state = state
         self._options = options
         self._outbox = Outbox()
-        self._clock = connection.clock
         self._numbers = {binding.number for binding in bindings}
         self._followers: dict[str, asyncio.Task[None]] = {}
-        if state.common.anchor is None:
-            state.common.anchor = self._clock()
-        self._anchor = state.common.anchor
-
-    @property
-    def calls(self) -> int:
-        return self._connection.api.client.calls
+        self._feeds: dict[str, Feed] = {}
 
     async def run(self, write: Write) -> None:
+        async def write_counted(commits: list[Commit]) -> None:
+            self.overview.count_calls()
+            await write([*commits, Commit(patch)] if (patch := self._state.patch()) else commits)
+
+        common, fatal = self._state.common, None
+        common.stopped = ""
         async with task_group() as group:
-            group.create_task(self._outbox.drain(write))
-            await self._read_all()
+            group.create_task(self._outbox.drain(write_counted))
+            try:
+                await self._read_all()
+            except BadToken as error:
+                common.stopped, fatal = str(error), error
+            self.overview.count_calls()
+            self._outbox.put(Commit(self._state.patch()))
             self._outbox.close()
+        if fatal:
+            raise fatal
 
     async def _read_all(self) -> None:
         state, options = self._state, self._options
         for resource_id in [key for key in state.entries if not _in_range(key, options.key_range)]:
             self._outbox.put(Commit(state.forget(resource_id)))
+        if options.record_limit and state.size > 0.8 * options.record_limit:
+            warn_of_size(state.size, options.record_limit)
         async with task_group() as group:
             for binding in self._bindings:
                 self._add(binding, group)
-            if options.record_limit and state.size > 0.8 * options.record_limit:
-                warn_of_size(state.size, options.record_limit)
             if options.adopt:
                 await self._adopt(options.adopt, group)
             else:
@@ -96,94 +95,58 @@ class Capture:
 
     def _add(self, binding: Binding, group: asyncio.TaskGroup) -> None:
         ledger = Ledger(binding, self._state, self._outbox, self._options.record_limit)
+        if binding.id in self._options.resync:
+            ledger.resend()
         reader: Reader
         if (kind := kind_of(binding.id)) == "records":
-            reader = TableReader(self._connection, ledger)
+            reader = TableReader(self._connection, ledger, self._feed(binding.id.split("/")[0]))
         else:
             reader = Listing(
                 ledger, partial(read_bases if kind == "bases" else read_tables, self._connection)
             )
         self.readers[binding.id] = reader
-        self._followers[binding.id] = group.create_task(self._follow(reader))
+        self._followers[binding.id] = group.create_task(follow(reader, self.overview))
 
-    async def _follow(self, reader: Reader) -> None:
-        entry, name = reader.ledger.entry, reader.ledger.binding.name
-        started, since = False, 0.0
-        while True:
-            retry = None
-            try:
-                if not started:
-                    await reader.start(since)
-                    started = True
-                if self._options.once or self._due(reader) <= self._clock():
-                    await self._sync(reader, since)
-            except ReadError as error:
-                entry.waiting = str(error)
-                self._fail(name, error)
-                pause = min(self._interval(reader), HOUR)
-                retry = next_tick(self._clock(), pause, self._anchor)
-                retry = max(retry, self._clock() + (error.retry_after or 0))
-            reader.ledger.save()
-            await self._outbox.room()
-            if self._options.once:
-                return
-            while (delay := (since := retry or self._due(reader)) - self._clock()) > 0:
-                await asyncio.sleep(min(delay, HOUR) + 0.001)
+    def _feed(self, base_id: str) -> Feed | None:
+        if self._connection.endpoint.advanced.change_feed == "off" or not self._options.feed:
+            return None
+        if base_id not in self._feeds:
+            state = self._state.common.feeds.setdefault(base_id, FeedState())
+            if not state.hook and (not self._options.once or self._options.resync):
+                state.checked_at = None  # People restart a capture after mending its token.
+            self._feeds[base_id] = Feed(self._connection, base_id, state)
+        return self._feeds[base_id]
 
-    async def _sync(self, reader: Reader, since: float) -> None:
-        entry, tally, name = reader.ledger.entry, reader.ledger.tally, reader.ledger.binding.name
-        first = entry.synced_at is None
-        tally.busy = True
-        try:
-            await reader.sync(since)
-        finally:
-            tally.busy = False
-        entry.synced_at, entry.waiting = self._clock(), ""
-        if first:
-            log.info(
-                "Loaded %s (binding %d): %s.", name, entry.number, f"{len(reader.ledger.digests):,} in all"
-            )
-        if self.failures.pop(name, None):
-            log.info("%s is being read again.", name)
-            self._report()
-
-    def _interval(self, reader: Reader) -> float:
-        return interval_of(reader.ledger.binding.resource, reader.mode)
-
-    def _due(self, reader: Reader) -> float:
-        entry = reader.ledger.entry
-        if entry.waiting or entry.synced_at is None or entry.synced_at > self._clock():
-            return 0
-        return min(reader.due(), next_tick(entry.synced_at, self._interval(reader), self._anchor))
-
-    async def _adopt(
-        self, adopt: Callable[[Found], tuple[str, str] | None], group: asyncio.TaskGroup
-    ) -> None:
+    async def _adopt(self, adopt: Adopt, group: asyncio.TaskGroup) -> None:
         """Follows discovery: captures new resources, and lets go of those that it added and are gone."""
-        listed, since = set(self.readers), 0.0
+        listed, since, announced, overview = set(self.readers), 0.0, False, self.overview
         while True:
-            pause = HOUR
+            pause = None
             try:
                 found = {resource.id: resource for resource in await discover(self._connection, since)}
             except ReadError as error:
-                self._fail("Discovery", error)
+                overview.failed(DISCOVERY, error)
                 pause = error.retry_after or 300
+                self._state.common.stopped = f"New tables can't be found. {error}"
             else:
-                self.failures.pop("Discovery", None)
+                overview.succeeded(DISCOVERY)
+                self._state.common.stopped = ""
                 before = set(self.readers)
                 for resource_id in sorted(before - listed - found.keys()):
                     self._followers.pop(resource_id).cancel()
-                    self.failures.pop(self.readers.pop(resource_id).ledger.binding.name, None)
+                    reader = self.readers.pop(resource_id)
+                    reader.stop()
+                    overview.failures.pop(reader.ledger.binding.name, None)
                 for resource in found.values():
                     if resource.id not in self.readers and (place := adopt(resource)):
                         number = self._number(resource.id)
                         self._add(Binding(resource.id, resource.as_resource(), number, *place), group)
-                if not since or before != set(self.readers):
+                if not announced or before != set(self.readers):
+                    announced = True
                     self._announce()
             if self._options.once:
                 return
-            since = next_tick(self._clock(), pause, self._anchor)
-            await asyncio.sleep(since - self._clock() + 0.001)
+            since = await overview.sleep_until(partial(overview.next_discovery, overview.clock(), pause))
 
     def _number(self, resource_id: str) -> int:
         """The number that an adopted binding had before, if it is still free, else a new one."""
@@ -201,21 +164,7 @@ class Capture:
                 log.warning("%s is no longer captured. What was captured is kept.", entry.name)
                 entry.number = None
                 self._outbox.put(Commit(self._state.patch(resource_id)))
-        self._report()
-
-    def _fail(self, name: str, error: ReadError) -> None:
-        known, self.failures[name] = self.failures.get(name), error
-        if str(known) != str(error):
-            log.warning("%s is waiting. %s", name, error)
-            self._report()
-
-    def _report(self) -> None:
-        status = f"Capturing {len(self.readers)} binding{'' if len(self.readers) == 1 else 's'}."
-        if self.failures:
-            name, error = next(iter(self.failures.items()))
-            others = f" and {len(self.failures) - 1} more" if len(self.failures) > 1 else ""
-            status += f" Waiting: {name}{others}. {error}"
-        log.info("%s", status, extra={"fields": {"eventType": "connectorStatus"}})
+        self.overview.expect(set(self.readers), adopts=bool(self._options.adopt))
 
 
 def _in_range(resource_id: str, key_range: tuple[int, int]) -> bool:

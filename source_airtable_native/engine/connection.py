@@ -37,18 +37,25 @@ class Shared(Generic[T]):
         self._clock = clock
         self._lock = asyncio.Lock()
         self._began = -math.inf
-        self._outcome: T | ReadError
+        self._expiries = 0
+        self._outcome: T | ReadError = ReadError()
 
-    async def get(self, since: float = 0) -> T:
-        """The outcome of a read that began no earlier than `since`."""
+    def expire(self) -> None:
+        """Makes the next `get` read again, even if a read is under way now."""
+        self._expiries += 1
+        self._began = -math.inf
+
+    async def get(self, since: float = 0, keep: float = 0) -> T:
+        """The outcome of a read that began at `since` or later. A success may be `keep` seconds older."""
         async with self._lock:
-            now = self._clock()
-            if not min(since, now) <= self._began <= now:
+            now, expiries = self._clock(), self._expiries
+            oldest = min(since, now) - (0 if isinstance(self._outcome, ReadError) else keep)
+            if not oldest <= self._began <= now:
                 try:
                     self._outcome = await self._read()
                 except ReadError as error:
                     self._outcome = error
-                self._began = now
+                self._began = now if expiries == self._expiries else -math.inf
         if isinstance(self._outcome, ReadError):
             raise self._outcome.with_traceback(None)
         return self._outcome
@@ -67,9 +74,9 @@ class Connection:
             self._schemas[base_id] = Shared(partial(self.api.tables, base_id), self.clock)
         return self._schemas[base_id]
 
-    async def table(self, resource_id: str, since: float = 0) -> Table:
+    async def table(self, resource_id: str, since: float = 0, keep: float = 0) -> Table:
         base_id, table_id = resource_id.split("/")[:2]
-        tables = await self.schema(base_id).get(since)
+        tables = await self.schema(base_id).get(since, keep)
         if table_id not in tables:
             raise NoAccess(
                 f"Base {base_id} has no table {table_id} now. What was captured is kept. Restore the "

@@ -64,6 +64,10 @@ class Ledger:
         """Commits what changed in the entry."""
         self._outbox.put(Commit(self._state.patch(self.binding.id), self.binding, shape=shape))
 
+    async def room(self) -> None:
+        """Waits while the destination is behind."""
+        await self._outbox.room()
+
     async def send(self, changes: dict[str, Change]) -> None:
         if not changes:
             return
@@ -89,7 +93,7 @@ class Ledger:
 
     async def _commit(self, documents: list[Json], ledger: dict[str, str | None]) -> None:
         self._outbox.put(Commit(self._state.patch(self.binding.id, ledger=ledger), self.binding, documents))
-        await self._outbox.room()
+        await self.room()
 
     def _grow(self, added: int) -> None:
         before, after = self._state.size, self._state.size + added

@@ -13,15 +13,20 @@ from .ledger import Ledger
 class Listing:
     """A binding whose items replace their earlier versions. A ledger key is `<group>/<id>`."""
 
-    mode = "list"
-
     def __init__(self, ledger: Ledger, read: Callable[["Listing", float], Awaitable[None]]) -> None:
         self.ledger = ledger
         self._read = read
         self._groups: dict[str, set[str]] = {}
         for key in ledger.digests:
             self._groups.setdefault(key.partition("/")[0], set()).add(key)
-        ledger.entry.mode = self.mode
+        ledger.entry.mode = "list"
+
+    @property
+    def pages(self) -> int:
+        return len(self._groups) if self.ledger.binding.id == "tables" else 0
+
+    def stop(self) -> None:
+        """It holds nothing that others share."""
 
     async def start(self, since: float) -> None:
         """There is no schema to announce."""

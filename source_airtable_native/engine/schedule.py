@@ -1,29 +1,39 @@
-"""When things come due."""
+"""Intervals and the schedule."""
 
-import math
 from functools import lru_cache
 
 from croniter import croniter
 
-from ..config import Resource, seconds
+from ..config import seconds
 
 HOUR = 3600.0
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 
-DEFAULT_INTERVALS = {"poll": 300.0, "scan": 900.0, "list": HOUR}
+DEFAULT_INTERVALS = {"feed": 300.0, "poll": 300.0, "scan": 900.0, "list": HOUR}
+
+SCHEMA_KEEP = HOUR - 60
+"""With a feed the schema is still read hourly, because not every change to it yields a payload."""
 
 
-def interval_of(resource: Resource, mode: str) -> float:
-    return max(1.0, seconds(resource.interval)) if resource.interval else DEFAULT_INTERVALS[mode]
-
-
-def next_tick(after: float, interval: float, anchor: float) -> float:
-    """The first whole number of intervals from the anchor that lies after a time."""
-    return anchor + (math.floor((after - anchor) / interval + 1e-6) + 1) * interval
+@lru_cache(maxsize=4096)
+def interval_of(setting: str | None, mode: str, stretch: float) -> float:
+    if setting:
+        return max(1.0, seconds(setting))
+    return min(DAY, round(DEFAULT_INTERVALS[mode] * stretch))
 
 
 @lru_cache(maxsize=4096)
 def next_refresh(schedule: str, after: float) -> float:
     """When the schedule next asks for a scan. Without one, a weekly scan still finds deletes."""
     return float(croniter(schedule, after).get_next(float)) if schedule else after + WEEK
+
+
+def span(length: float) -> str:
+    """A length of time in its two largest units, such as `2h 5m`."""
+    parts, rest = list[str](), round(length)
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
+        count, rest = divmod(rest, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return " ".join(filter(None, parts[:2])) or "0s"

@@ -11,6 +11,8 @@ from ..airtable.schema import Field, Table
 from ..config import Resource
 from .state import Entry
 
+FEED_WHY = "its base's webhook names what changed"
+
 Slot = tuple[str, str, bool | None]
 """A name in the document, the id of the field that fills it, and its value when the cell is empty."""
 
@@ -75,7 +77,7 @@ def _cursor_field(fields: list[Field]) -> tuple[str | None, str]:
     for field in fields:
         if field.type != "lastModifiedTime":
             continue
-        label = f"its Last modified time field ({field.id})"
+        label = "its Last modified time field"
         if field.options.get("referencedFieldIds"):
             why = f"{label} watches only some fields"
         elif field.result_type == "date":

@@ -20,6 +20,16 @@ class Scan(BaseModel):
     """Whether a change to computed cells alone is sent."""
 
 
+class Position(BaseModel):
+    """A place in a base's change feed."""
+
+    hook: str
+    next: int
+    """The number of the first payload that is not accounted for."""
+    at: float
+    """Airtable's time when that payload did not yet exist."""
+
+
 class Entry(BaseModel):
     """One binding's state, apart from its ledger. Times are the host's, in seconds, unless noted."""
 
@@ -49,9 +59,23 @@ class Entry(BaseModel):
     synced_at: float | None = None
     """When the last successful sync ended."""
     mode: str = ""
-    """How it is read: `poll` or `scan`."""
+    """How it is read: `feed`, `poll`, `scan` or `list`."""
+    why: str = ""
+    interval: float = 0
+    position: Position | None = None
+    again: list[str] = []
+    """Records that the feed named and that are to be fetched once more."""
     waiting: str = ""
     """Why the last sync failed."""
+
+
+class FeedState(BaseModel):
+    hook: str = ""
+    """The id of the base's webhook."""
+    refusal: str = ""
+    """Why there is none."""
+    checked_at: float | None = None
+    """Airtable's time when the base's webhooks were last listed."""
 
 
 class Common(BaseModel):
@@ -59,6 +83,16 @@ class Common(BaseModel):
 
     anchor: float | None = None
     """Intervals count from here, so that the tables of a base come due together and share reads."""
+    feeds: dict[str, FeedState] = {}
+    """By base id."""
+    stretch: float = 1
+    """How many times longer the unset intervals are, to fit the budget."""
+    forecast: int = 0
+    """Calls a month, as last logged."""
+    calls: dict[str, int] = {}
+    """Those made in the current month, under its name."""
+    stopped: str = ""
+    """Why the last run failed as a whole."""
 
 
 class State:

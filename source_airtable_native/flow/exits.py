@@ -13,6 +13,8 @@ class Exit(IntEnum):
     DONE = 0
     FAILED = 1
     BAD_SETTINGS = 2
+    SOME_FAILED = 3
+    TRY_LATER = 75
     INTERRUPTED = 130
 
 
@@ -34,4 +36,17 @@ def report(error: BaseException) -> Exit:
             "Stopped by a fault in the connector (%s: %s). Please report it; LOG_LEVEL=debug shows where.",
             *(type(error).__name__, error),
         )
-    return Exit.BAD_SETTINGS if isinstance(error, SettingsError | BadToken) else Exit.FAILED
+    if isinstance(error, ReadError) and error.temporary:
+        return Exit.TRY_LATER
+    return Exit.BAD_SETTINGS if isinstance(error, SettingsError | BadToken | ReadError) else Exit.FAILED
+
+
+def outcome(failures: dict[str, ReadError]) -> Exit:
+    """For a run that has read every binding once."""
+    if not failures:
+        return Exit.DONE
+    # A failure that needs the user outranks one that passes by itself.
+    name, error = min(failures.items(), key=lambda item: item[1].temporary)
+    others = f" and {len(failures) - 1} more" if len(failures) > 1 else ""
+    log.error("%s%s could not be read. %s", name, others, error)
+    return Exit.TRY_LATER if error.temporary else Exit.SOME_FAILED

@@ -1,7 +1,12 @@
 """A base and its tables."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
 from .calls import Json
+from .payloads import Snapshot, difference, snapshot
 from .tables import Table
+from .webhooks import Webhooks
 from .world import World
 
 
@@ -13,22 +18,41 @@ class Base:
         self.permission = permission
         self.tables: dict[str, Table] = {}
         self.schema_version = 0
+        self.webhooks = Webhooks(world)
+        self._acting = False
 
     def add_table(self, name: str, fields: dict[str, str | Json], table_id: str | None = None) -> Table:
         """Each field is given as its type, or as its type and options in one mapping."""
         table = Table(self, table_id or self.world.new_id("tbl"), name)
-        self.tables[table.id] = table
-        for field_name, field in fields.items():
-            table.add_field(field_name, **({"type": field} if isinstance(field, str) else field))
+        with self.action():
+            self.tables[table.id] = table
+            for field_name, field in fields.items():
+                table.add_field(field_name, **({"type": field} if isinstance(field, str) else field))
         return table
 
     def delete_table(self, table: Table) -> None:
-        del self.tables[table.id]
-        self.schema_version += 1
+        with self.action():
+            del self.tables[table.id]
 
     def restore_table(self, table: Table) -> None:
-        self.tables[table.id] = table
-        self.schema_version += 1
+        with self.action():
+            self.tables[table.id] = table
+
+    def recompute_clocks(self) -> None:
+        """Reports every cell whose formula reads the clock, as Airtable does from time to time."""
+        for table in self.tables.values():
+            formulas = {id: field.get("options", {}).get("formula", "") for id, field in table.fields.items()}
+            keys = [id for id, formula in formulas.items() if "NOW()" in formula or "TODAY()" in formula]
+            records = {
+                record.id: {
+                    "current": {"cellValuesByFieldId": {key: table.cell(record, key) for key in keys}}
+                }
+                for record in table.records.values()
+            }
+            if keys and records:
+                self.webhooks.emit(
+                    {"changedTablesById": {table.id: {"changedRecordsById": records}}}, "system"
+                )
 
     def table(self, key: str) -> Table | None:
         return self.tables.get(key) or next((t for t in self.tables.values() if t.name == key), None)
@@ -41,3 +65,36 @@ class Base:
             for field_id, field in table.fields.items()
             if field.get("options", {}).get("linkedTableId") == target.id
         ]
+
+    @contextmanager
+    def action(self, table: Table | None = None, record_ids: Iterable[str] = ()) -> Iterator[None]:
+        """One action of a user, on some records or else on the schema. Webhooks hear of it as a whole."""
+        heard = not self._acting and bool(self.webhooks.live())
+        reach = self._reach(table, set(record_ids)) if heard and table else None
+        before = self._snapshots(reach) if heard else {}
+        self._acting, outer = True, self._acting
+        try:
+            yield
+        finally:
+            self._acting = outer
+            self.schema_version += not table
+        if heard and (changes := difference(before, self._snapshots(reach))):
+            self.webhooks.emit(changes, "client")
+
+    def _reach(self, table: Table, record_ids: set[str]) -> dict[str, set[str]]:
+        """These records and, by table id, all that link to them."""
+        reach, queue = {table.id: record_ids}, [table]
+        while queue:
+            target = queue.pop()
+            for other, field_id in self.links_to(target):
+                linking = {
+                    id for id, r in other.records.items() if reach[target.id] & {*r.cells.get(field_id, ())}
+                }
+                if linking - reach.setdefault(other.id, set()):
+                    reach[other.id] |= linking
+                    queue.append(other)
+        return reach
+
+    def _snapshots(self, reach: dict[str, set[str]] | None) -> dict[str, Snapshot]:
+        tables = [table for table in self.tables.values() if reach is None or table.id in reach]
+        return {table.id: snapshot(table, reach[table.id] if reach else None) for table in tables}

@@ -5,7 +5,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-ALL_SCOPES = ("data.records:read", "data.records:write", "schema.bases:read")
+ALL_SCOPES = ("data.records:read", "data.records:write", "schema.bases:read", "webhook:manage")
 
 
 @dataclass
@@ -30,7 +30,14 @@ class Switches:
     blank_modified_times: bool = False
     """A record that was never edited has no modified time."""
     visibility_delay: float = 0.0
-    """Seconds until reads show an edit or a new record."""
+    """Seconds until reads show an edit or a new record. Its payload is there at once."""
+    computed_in_payloads: bool = True
+    silent_option_changes: bool = False
+    """Editing a formula or a choice yields no payload."""
+    split_payloads: bool = False
+    stale_cursor_fails: bool = False
+    """A cursor that points at deleted payloads gets a 422, rather than skipping them."""
+    lost_hook_is_404: bool = False
 
 
 @dataclass

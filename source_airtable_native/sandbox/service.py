@@ -121,6 +121,8 @@ class Sandbox:
                 return self._list_bases(call, token)
             case "GET", "v0", "meta", "bases", _, "tables":
                 return {"tables": [each.definition() for each in base("schema.bases:read").tables.values()]}
+            case _, "v0", "bases", _, "webhooks", *rest:
+                return _webhook_call(base("webhook:manage"), call, rest)
             case ("GET", "v0", _, key) | ("POST", "v0", _, key, "listRecords") if call.base_id:
                 return await self.listing.page(table(key, "data.records:read"), call)
             case ("POST" | "PATCH" | "DELETE", "v0", _, key, *record_id) if call.base_id:
@@ -140,6 +142,21 @@ class Sandbox:
         if start + 1000 < len(bases):
             answer["offset"] = f"{self.world.new_id('itr')}/{page[-1].id}"
         return answer
+
+
+def _webhook_call(base: Base, call: Call, rest: list[str]) -> Json:
+    if call.method != "GET" and base.permission != "create":
+        raise refusal(403, "INVALID_PERMISSIONS", "You are not permitted to perform this operation")
+    match call.method, *rest:
+        case ("GET",):
+            return base.webhooks.describe()
+        case ("POST",):
+            return base.webhooks.create(orjson.loads(call.content).get("specification", {}))
+        case "DELETE", hook_id:
+            return base.webhooks.delete(hook_id)
+        case "GET", hook_id, "payloads":
+            return base.webhooks.read(hook_id, int(call.query.get("cursor", ["1"])[0]))
+    raise Reply(404, {"error": "NOT_FOUND"})
 
 
 def _write(table: Table, call: Call, record_id: str) -> Json:

@@ -131,17 +131,18 @@ class Table:
         self._store([self._edited(record, values) for record, values in edits])
 
     def delete(self, record_id: str) -> None:
-        self._trash[record_id] = self.records.pop(record_id)
-        self._lagging.pop(record_id, None)
-        self._sorted_ids = None
-        for table, field_id in self.base.links_to(self):
-            links = {id: record.cells.get(field_id, ()) for id, record in table.records.items()}
-            kept = {
-                id: [each for each in ids if each != record_id]
-                for id, ids in links.items()
-                if record_id in ids
-            }
-            table.update_many({id: {field_id: ids} for id, ids in kept.items()})
+        with self.base.action(self, [record_id]):
+            self._trash[record_id] = self.records.pop(record_id)
+            self._lagging.pop(record_id, None)
+            self._sorted_ids = None
+            for table, field_id in self.base.links_to(self):
+                links = {id: record.cells.get(field_id, ()) for id, record in table.records.items()}
+                kept = {
+                    id: [each for each in ids if each != record_id]
+                    for id, ids in links.items()
+                    if record_id in ids
+                }
+                table.update_many({id: {field_id: ids} for id, ids in kept.items()})
 
     def restore(self, record_id: str) -> None:
         """Brings a record back from the trash, with its old id and times."""
@@ -156,32 +157,36 @@ class Table:
 
     def _store(self, records: list[Record]) -> None:
         delay = self.world.switches.visibility_delay
-        for record in records:
-            if delay:
-                self._lagging[record.id] = (self.world.clock() + delay, self.visible(record.id))
-            else:
-                self._lagging.pop(record.id, None)
-            if record.id not in self.records:
-                self._sorted_ids = None
-            self.records[record.id] = record
+        with self.base.action(self, (record.id for record in records)):
+            for record in records:
+                if delay:
+                    self._lagging[record.id] = (self.world.clock() + delay, self.visible(record.id))
+                else:
+                    self._lagging.pop(record.id, None)
+                if record.id not in self.records:
+                    self._sorted_ids = None
+                self.records[record.id] = record
 
     # Editing fields. None of this moves a modified time.
 
     def rename(self, name: str) -> None:
-        self.name = name
+        with self.base.action():
+            self.name = name
 
     def add_field(self, name: str, type: str = "singleLineText", **options: Any) -> str:
         field_id = self.world.new_id("fld")
-        self._define(field_id, name, type, _DEFAULT_OPTIONS.get(type, {}) | options)
+        with self.base.action():
+            self._define(field_id, name, type, _DEFAULT_OPTIONS.get(type, {}) | options)
         return field_id
 
     def change_field(self, key: str, *, name: str = "", type: str = "", **options: Any) -> None:
         """Renames it, edits its options, or gives it another type and converts its cells."""
         field = self.field(key)
-        if type:
-            self._convert(field["id"], lambda record: _converted(self.cell(record, field["id"]), type))
-        kept = _DEFAULT_OPTIONS.get(type, {}) if type else field.get("options", {})
-        self._define(field["id"], name or field["name"], type or field["type"], kept | options)
+        with self.base.action():
+            if type:
+                self._convert(field["id"], lambda record: _converted(self.cell(record, field["id"]), type))
+            kept = _DEFAULT_OPTIONS.get(type, {}) if type else field.get("options", {})
+            self._define(field["id"], name or field["name"], type or field["type"], kept | options)
 
     def rename_choice(self, key: str, old: str, new: str) -> None:
         field = self.field(key)
@@ -195,16 +200,17 @@ class Table:
                 else value
             )
 
-        self._convert(field["id"], lambda record: renamed(record.cells.get(field["id"])))
-        self.change_field(
-            key, choices=[c | {"name": renamed(c["name"])} for c in field["options"]["choices"]]
-        )
+        with self.base.action():
+            self._convert(field["id"], lambda record: renamed(record.cells.get(field["id"])))
+            self.change_field(
+                key, choices=[c | {"name": renamed(c["name"])} for c in field["options"]["choices"]]
+            )
 
     def delete_field(self, key: str) -> None:
         field_id = self.field(key)["id"]
-        self._convert(field_id, lambda record: None)
-        del self.fields[field_id]
-        self.base.schema_version += 1
+        with self.base.action():
+            self._convert(field_id, lambda record: None)
+            del self.fields[field_id]
 
     def _define(self, field_id: str, name: str, type: str, options: Json) -> None:
         if (other := self.find_field(name)) and other["id"] != field_id:
@@ -225,7 +231,6 @@ class Table:
         self.fields[field_id] = {"id": field_id, "name": name, "type": type} | (
             {"options": options} if options else {}
         )
-        self.base.schema_version += 1
 
     def _convert(self, field_id: str, convert: cells.Reader) -> None:
         self._lagging.clear()

@@ -19,7 +19,9 @@ class World:
         self._ids = random.Random(seed)  # Its own, so that reads do not change which ids records get.
 
     def new_id(self, prefix: str) -> str:
-        return prefix + "".join((self.dice if prefix == "itr" else self._ids).choices(_ALPHABET, k=14))
+        return prefix + "".join(
+            (self.dice if prefix in ("itr", "ach") else self._ids).choices(_ALPHABET, k=14)
+        )
 
     def stamp(self) -> int:
         """Record times are rounded to the nearest second, so they can lie in the future."""

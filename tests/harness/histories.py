@@ -37,7 +37,8 @@ SCHEMA |= dict.fromkeys(
 SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, "hit_cap": 0.3}
 RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
 RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5}
-WEIGHTS = EDITS | SCHEMA | SERVICE | RUNTIME | {"wait": 14, "check": 4}
+FEED = {"break_hook": 1, "lose_hook": 1, "toggle_scope": 0.7, "fill_slots": 0.3, "edit_many": 0.5}
+WEIGHTS = FEED | EDITS | SCHEMA | SERVICE | RUNTIME | {"wait": 14, "check": 4}
 
 
 def generate(seed):
@@ -92,6 +93,10 @@ class World:
         story.switches.shuffled = dice.random() < 0.25
         story.switches.blank_modified_times = dice.random() < 0.3
         story.host_clock_error = dice.choice([0, 0, 20 * MINUTE, -3 * HOUR])
+        for switch in ("split_payloads", "stale_cursor_fails", "lost_hook_is_404", "silent_option_changes"):
+            setattr(story.switches, switch, dice.random() < 0.3)
+        if dice.random() < 0.5:
+            story.token.scopes.add("webhook:manage")
         self.tables = self._make_tables(dice)
         story.wait(dice.choice([0, 2 * HOUR]))
 
@@ -109,6 +114,7 @@ class World:
         self.owed_to_schedule = False
         """Something happened that only the scheduled scan promises to mend."""
         self.retyped = False
+        self.feed_all_along = "webhook:manage" in story.token.scopes
         self.host.on_commit = self._check_document
         story.publish(then=dice.choice([2, MINUTE]))
 
@@ -152,7 +158,8 @@ class World:
         self.retyped = False
         for table in self.tables if not self.owed_to_schedule else ():
             copy, truth = self.copy(table), self.truth(table)
-            if any(field["type"] == "lastModifiedTime" for field in table.fields.values()):
+            polled = any(field["type"] == "lastModifiedTime" for field in table.fields.values())
+            if polled and not (self.feed_all_along and self.story.base.webhooks.live()):
                 # A poll sees neither deletes nor computed values.
                 computed = {field["name"] for field in table.fields.values() if field["type"] in COMPUTED}
                 copy, truth = (
@@ -193,6 +200,7 @@ class World:
         story.switches.skip_rate, story.switches.monthly_cap_reached = 0, False
         story.token.withdrawn.clear()
         self.host.kill_after = None
+        story.wait(0.01)
         for table in self.tables:
             if table.id not in story.base.tables:
                 story.base.restore_table(table)
@@ -255,6 +263,9 @@ class World:
             (self.edit if value % 2 else self.create)(which, record, value)
             self.story.switches.visibility_delay = 0
             self._busy_for(HOUR if delay > MINUTE else delay)
+            # The feed looks again only once, at the next sync, which a restart can bring forward.
+            heard = self.story.base.webhooks.hooks or "webhook:manage" in self.story.token.scopes
+            self.owed_to_schedule |= bool(heard) and (delay > MINUTE or not self.feed_all_along)
 
         self.story.on_call(edit, when=lambda call: True)
 
@@ -302,12 +313,14 @@ class World:
             self.retyped = True
 
     def edit_formula(self, which, number, _):
+        self._busy_for(HOUR * self.story.switches.silent_option_changes)
         table, field = self._field(which, number, "formula")
         if field:
             self.names += 1
             table.change_field(field["id"], formula=f"{self.names} / (LEN({{Name}}) - {number % 2})")
 
     def rename_choice(self, which, number, _):
+        self._busy_for(HOUR * self.story.switches.silent_option_changes)
         table, field = self._field(which, 0, "singleSelect")
         if field:
             table.rename_choice(
@@ -338,6 +351,7 @@ class World:
 
     def fail(self, fault, skip, times):
         when = is_read if skip % 2 else lambda call: True
+        self.feed_all_along &= fault % len(FAULTS) != 2 or when is is_read  # A 403 looks like a lost scope.
         self.story.on_call(pick(FAULTS, fault), when=when, skip=skip // 2 % 6, times=pick([1, 2, 12], times))
 
     def drop_offsets(self, skip, times, _):
@@ -352,6 +366,26 @@ class World:
         self.story.wait(self.interval)
         self.story.switches.monthly_cap_reached = False
         self._busy_for(HOUR)
+
+    def break_hook(self, *_):
+        self.story.base.webhooks.break_all()
+
+    def lose_hook(self, *_):
+        self.story.base.webhooks.hooks.clear()
+
+    def toggle_scope(self, *_):
+        self.story.token.scopes ^= {"webhook:manage"}
+        self.feed_all_along = False
+
+    def fill_slots(self, *_):
+        webhooks = self.story.base.webhooks
+        while len(webhooks.hooks) < 10:
+            webhooks.create({"options": {"filters": {"dataTypes": ["tableData"]}}})
+        self.feed_all_along = False
+
+    def edit_many(self, which, record, value):
+        for number in range(pick([60, 700], record % 7 == 0)):
+            self.edit(which + 2 * number, record + number, value + number)
 
     # The runtime does its things
 

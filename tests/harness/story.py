@@ -63,10 +63,11 @@ class Story:
         self.switches = self.sandbox.switches
         self.switches.latency = 0.2
         self.token = self.sandbox.tokens[TOKEN]
+        self.token.scopes.remove("webhook:manage")  # A story that wants the feed gives it back.
         self.base = self.sandbox.add_base("Shop")
         self.config = {
             "credentials": {"access_token": TOKEN},
-            "advanced": {"api_base_url": "http://127.0.0.1"},
+            "advanced": {"api_base_url": "http://127.0.0.1", "monthly_call_budget": 0},
         }
         self.seams = Seams(self.sandbox.transport(), lambda: self.now() + self.host_clock_error)
         self.host = Host(self.loop, self.seams, self.config)

@@ -1,0 +1,88 @@
+"""Counts the calls of 30 days, on virtual time. Run it as: python -m benchmarks.calls"""
+
+import asyncio
+import random
+import statistics
+
+from source_airtable_native.config import Endpoint, Resource
+from source_airtable_native.engine.connection import connect
+from source_airtable_native.engine.plan import plan
+from tests.harness.story import DAY, MINUTE, PLAIN, POLLED, Story
+
+
+def base_of_20_tables(feed, **advanced):
+    story = Story(seed=1)
+    story.switches.latency = 0.25
+    story.token.scopes |= {"webhook:manage"} if feed else set()
+    del story.config["advanced"]["monthly_call_budget"]
+    story.config["advanced"] |= advanced
+    tables = [story.table(POLLED if n % 2 else PLAIN, 1000, f"Table {n}") for n in range(20)]
+    story.wait(DAY)
+    return story, tables
+
+
+def planned(story, tables):
+    async def ask():
+        resources = {f"{table.base.id}/{table.id}": Resource(name=table.name) for table in tables}
+        async with connect(Endpoint.model_validate(story.config), story.seams) as connection:
+            return await plan(connection, resources, adopts=False), connection.api.client.calls
+
+    result, calls = story.loop.run_until_complete(ask())
+    return result.forecast.calls, calls
+
+
+def month(title, goal, feed, edits_a_day=0, **advanced):
+    story, tables = base_of_20_tables(feed, **advanced)
+    forecast, plan_calls = planned(story, tables)
+    story.capture(*tables)
+
+    async def edit():
+        dice, ids = random.Random(2), [list(table.records) for table in tables[:3]]
+        for number in range(30 * edits_a_day):
+            await asyncio.sleep(DAY / edits_a_day)
+            which = dice.randrange(3)
+            tables[which].update(dice.choice(ids[which]), {"Qty": -1 - number})
+
+    story.loop.run_until_complete(edit()) if edits_a_day else story.wait(30 * DAY)
+    calls = len(story.calls())
+    story.wait(5 * MINUTE)
+    story.assert_exact(*tables)
+    accuracy = f"; plan said {forecast:,} ({forecast / calls - 1:+.1%}) for {plan_calls} calls"
+    print(f"{title}: {calls:,} calls (goal {goal}){'' if edits_a_day else accuracy}", flush=True)
+    story.close()
+
+
+def freshness():
+    story, tables = base_of_20_tables(feed=True)
+    story.capture(*tables, interval="PT1S")
+    story.wait(MINUTE)
+    dice, made, delays = random.Random(3), {}, []
+    story.host.on_commit = lambda _, document: delays.append(story.now() - made.pop(document["id"]))
+    for number in range(1000):
+        table = dice.choice(tables)
+        record = dice.choice([record for record in table.records if record not in made])
+        table.update(record, {"Qty": -1 - number}) if number % 4 else table.delete(record)
+        made[record] = story.now()
+        story.wait(dice.expovariate(1 / 3))
+    story.wait(10)
+    assert not made
+    median, high = statistics.median(delays), statistics.quantiles(delays, n=20)[-1]
+    print(f"Edit or delete to document at PT1S: median {median:.2f} s, p95 {high:.2f} s (goal under 2 s)")
+    story.close()
+
+
+def restart():
+    story, tables = base_of_20_tables(feed=True)
+    story.capture(*tables)
+    story.restart()
+    print(f"A restart with nothing due: {len(story.calls())} calls (goal at most 3)")
+    story.close()
+
+
+if __name__ == "__main__":
+    month("Idle, with the feed", "16,000", feed=True)
+    month("2,000 edits a day, with the feed", "45,000", feed=True, edits_a_day=2000)
+    month("Idle, without the feed", "50,000", feed=False)
+    month("Idle, without the feed or a budget", "none", feed=False, monthly_call_budget=0)
+    freshness()
+    restart()

@@ -1,0 +1,96 @@
+"""The `plan` command."""
+
+from collections import defaultdict
+
+import click
+import orjson
+
+from ..airtable.client import Json
+from ..engine.budget import PLAN_CAPS
+from ..engine.connection import Seams, connect
+from ..engine.discovery import discover
+from ..engine.plan import Plan, Planned, plan
+from ..engine.schedule import span
+from ..engine.state import State
+from ..flow.exits import Exit
+from .bindings import bind
+from .catalog import Catalog
+from .terminal import READS, label, paragraph, print_notes, print_table, working
+
+
+async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
+    async with connect(catalog.endpoint, Seams()) as connection:
+        with working("Sizing the tables"):
+            bound = await bind(connection, catalog, State(None))
+            resources = {binding.id: binding.resource for binding in bound.bindings}
+            for found in await discover(connection) if bound.adopt else ():
+                if bound.adopt and bound.adopt(found):
+                    resources.setdefault(found.id, found.as_resource())
+            result = await plan(connection, resources, adopts=bool(bound.adopt))
+        report = _report(result, connection.api.client.calls)
+    if as_json:
+        click.echo(orjson.dumps(report, option=orjson.OPT_INDENT_2))
+    else:
+        _show(result, report)
+    return Exit.DONE if all(each.load for each in result.bindings) else Exit.SOME_FAILED
+
+
+def _report(result: Plan, calls_made: int) -> Json:
+    forecast = result.forecast
+
+    def describe(each: Planned) -> Json:
+        return {
+            "id": each.id,
+            "name": each.name,
+            "read": READS[each.load.mode] if each.load else None,
+            "why": each.why,
+            "advice": each.advice,
+            "records": each.records,
+            "records_estimated": each.estimated,
+            "interval_seconds": each.load and each.load.every(forecast.stretch),
+            "calls_per_month": round(each.load.calls(forecast.stretch)) if each.load else 0,
+        }
+
+    bindings = [describe(each) for each in result.bindings]
+    return {
+        "bindings": bindings,
+        "shared_calls_per_month": forecast.calls - sum(each["calls_per_month"] for each in bindings),
+        "calls_per_month": forecast.calls,
+        "monthly_call_budget": forecast.budget,
+        "stretch": forecast.stretch,
+        "plans": {name: {"cap": cap, "fits": forecast.calls <= cap} for name, cap in PLAN_CAPS.items()},
+        "calls_made": calls_made,
+    }
+
+
+def _show(result: Plan, report: Json) -> None:
+    rows = []
+    notes = defaultdict[str, list[str]](list)
+    for each in report["bindings"]:
+        name, count = label(each["name"]), each["records"]
+        size = (
+            ""
+            if count is None
+            else f"~{int(float(f'{count:.2g}')):,}"
+            if each["records_estimated"]
+            else f"{count:,}"
+        )
+        every = span(each["interval_seconds"]) if each["read"] else ""
+        rows.append([name, each["read"] or "can't be read", size, every, f"{each['calls_per_month']:,}"])
+        if count is not None or not each["read"]:
+            why = f"{each['read'].capitalize()}, because {each['why']}." if each["read"] else each["why"]
+            for note in (why, *each["advice"]):
+                notes[note].append(name)
+    rows.append(["Shared: schemas and the feed", "", "", "", f"{report['shared_calls_per_month']:,}"])
+    print_table(["Binding", "Read by", "Records", "Every", "Calls a month"], rows, numbers_from=2)
+
+    print_notes(notes)
+    calls = result.forecast.calls
+    shares = (f"{calls / cap:,.0%} of the {name} plan's {cap:,}" for name, cap in PLAN_CAPS.items())
+    paragraph(
+        f"{result.forecast.summary()} That is {' and '.join(shares)}. Business and Enterprise have no cap."
+    )
+    for warning in result.forecast.warnings():
+        paragraph(warning)
+    estimates = "A size with ~ is an estimate. " if any(each.estimated for each in result.bindings) else ""
+    paragraph(f"{estimates}This plan took {report['calls_made']} calls.")

@@ -1,0 +1,98 @@
+"""The `status` command: what a capture's state says about how fresh each table is, and why."""
+
+import time
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+import orjson
+
+from ..airtable.client import Json
+from ..config import SettingsError, seconds
+from ..engine.feed import GAIN
+from ..engine.overview import month_of
+from ..engine.schedule import span
+from ..engine.state import Entry, State
+from ..flow.exits import Exit
+from .state_file import read_state
+from .terminal import READS, label, paragraph, print_notes, print_table
+
+
+async def run_status(path: Path, max_age_text: str | None, as_json: bool) -> Exit:
+    try:
+        max_age = None if max_age_text is None else seconds(max_age_text)
+    except ValueError as error:
+        raise SettingsError(f"--max-age: {error}.") from None
+    if not path.exists():
+        raise SettingsError(f"There is no {path}. Give the path that `capture --state` was given.")
+    state = State(read_state(path))
+    now, common = time.time(), state.common
+    active = {id: entry for id, entry in state.entries.items() if entry.number is not None}
+    bindings = [_describe(state, id, entry, now, max_age) for id, entry in active.items()]
+    report = {
+        "bindings": bindings,
+        "stopped": common.stopped or None,
+        "calls_this_month": common.calls.get(month_of(now), 0),
+        "calls_per_month": common.forecast,
+        "stretch": common.stretch,
+        "fresh": max_age is None or (bool(bindings) and not any(each["stale"] for each in bindings)),
+    }
+    if as_json:
+        click.echo(orjson.dumps(report, option=orjson.OPT_INDENT_2))
+    else:
+        _show(report)
+    return Exit.DONE if report["fresh"] else Exit.FAILED
+
+
+def _describe(state: State, resource_id: str, entry: Entry, now: float, max_age: float | None) -> Json:
+    age = None if entry.synced_at is None else max(0, now - entry.synced_at)
+    feed = state.common.feeds.get(resource_id.split("/")[0])
+    return {
+        "id": resource_id,
+        "name": entry.name,
+        "binding": entry.number,
+        "last_success": entry.synced_at and datetime.fromtimestamp(round(entry.synced_at), UTC).isoformat(),
+        "age_seconds": age and round(age),
+        "stale": max_age is not None and (age is None or age > max_age),
+        "read": READS.get(entry.mode),
+        "why": entry.why or None,
+        "no_feed": (feed and feed.refusal) or None,
+        "interval_seconds": entry.interval,
+        "waiting": _waiting(entry, age, state.common.stopped),
+    }
+
+
+def _waiting(entry: Entry, age: float | None, stopped: str) -> str | None:
+    if entry.waiting:
+        return entry.waiting
+    if entry.scan or age is None:
+        return f"{'Its first load' if age is None else 'A scan'} has not finished."
+    if age > entry.interval + 60 and not stopped:
+        return "Nothing has read it for longer than its interval. Check that the capture is running."
+    return None
+
+
+def _show(report: Json) -> None:
+    rows = []
+    notes = defaultdict[str, list[str]](list)
+    for each in report["bindings"]:
+        name, age = label(each["name"]), each["age_seconds"]
+        condition = "stale" if each["stale"] else "waiting" if each["waiting"] else "ok"
+        success = "never" if age is None else f"{span(age)} ago"
+        rows.append([name, condition, each["read"] or "", span(each["interval_seconds"]), success])
+        if each["waiting"]:
+            notes[each["waiting"]].append(name)
+        if each["read"] == READS["poll"]:
+            notes["A poll sees edits. Deletes and recomputed values wait for the schedule."].append(name)
+        if each["no_feed"]:
+            notes[f"No change feed: {each['no_feed']} {GAIN}"].append(name)
+    print_table(["Binding", "Status", "Read by", "Every", "Last success"], rows, numbers_from=3)
+    if report["stopped"]:
+        paragraph(f"The last run failed. {report['stopped']}")
+    print_notes(notes)
+    if report["stretch"] > 1:
+        paragraph(
+            f"Unset intervals are {report['stretch']:g} times longer, to fit advanced.monthly_call_budget."
+        )
+    paragraph(f"{report['calls_this_month']:,} calls this month.")

@@ -1,0 +1,159 @@
+"""A base's change feed: keeps one webhook alive, and hands its payloads to the tables' inboxes."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from ..airtable.errors import NoAccess, ReadError, Refused
+from ..airtable.schema import Base
+from ..airtable.webhooks import MOST_PER_BASE, PAYLOADS_PER_CALL, Hook, Webhooks
+from ..config import TOKENS_PAGE
+from .connection import Connection, Shared
+from .inbox import Inbox
+from .schedule import DAY
+from .state import FeedState, Position
+
+log = logging.getLogger(__name__)
+
+GAIN = "With it, edits, deletes and recomputed values arrive within one interval, for far fewer calls."
+OFF = "advanced.change_feed is off. Set it to auto."
+NO_SCOPE = f"the token lacks the scope webhook:manage. Add it at {TOKENS_PAGE}."
+NO_ROLE = "the token's owner is not a Creator of the base. Ask for that role."
+NO_SLOT = "the base has no free webhook slot. Delete a webhook that is not in use."
+
+_OLDEST_POSITION = 6.5 * DAY  # Airtable deletes payloads after a week.
+_LONG_BACKLOG = 10  # calls
+
+
+class Feed:
+    def __init__(self, connection: Connection, base_id: str, state: FeedState) -> None:
+        self._connection = connection
+        self._base_id = base_id
+        self._state = state
+        self._now = connection.api.client.airtable_time
+        self._webhooks = Webhooks(connection.api.client, base_id)
+        self._polls = Shared(self._poll, connection.clock)
+        self._inboxes: dict[Inbox, Callable[[], int]] = {}
+
+    def join(self, inbox: Inbox, pages: Callable[[], int]) -> None:
+        """`pages` tells what a scan of the inbox's table costs."""
+        self._inboxes[inbox] = pages
+        self._polls.expire()
+
+    def leave(self, inbox: Inbox) -> None:
+        del self._inboxes[inbox]
+
+    async def refresh(self, since: float) -> bool:
+        """Brings the inboxes up to date. False if the tables must be read without the feed for now."""
+        try:
+            return await self._polls.get(since)
+        except ReadError as error:
+            log.debug("The change feed of base %s failed. %s", self._base_id, error)
+            return False
+
+    async def _poll(self) -> bool:
+        state, inboxes, dead = self._state, list(self._inboxes), None
+        for _ in range(2):
+            checked = state.checked_at is not None and abs(self._now() - state.checked_at) < DAY
+            adrift = state.hook and not all(self._follows(inbox) for inbox in inboxes)
+            if dead or adrift or not checked:
+                hook, new = await self._attach(dead)
+                for inbox in inboxes:
+                    if not self._follows(inbox):
+                        inbox.skip_to(self._position(hook) if hook else None)
+                if new:
+                    return True
+            if not state.hook:
+                for inbox in inboxes:
+                    inbox.skip_to(None)
+                return False
+            if await self._read(state.hook, inboxes):
+                return True
+            dead = state.hook
+        state.checked_at = None
+        return False
+
+    def _follows(self, inbox: Inbox) -> bool:
+        """Whether the payloads from its position on are all still there."""
+        position = inbox.position
+        return bool(
+            position and position.hook == self._state.hook and self._now() - position.at < _OLDEST_POSITION
+        )
+
+    def _position(self, hook: Hook) -> Position:
+        return Position(hook=hook.id, next=hook.next_payload, at=self._now())
+
+    async def _attach(self, dead: str | None) -> tuple[Hook | None, bool]:
+        """Keeps, adopts or creates a webhook, and says whether it was created."""
+        state, began, hook, new, refusal = self._state, self._connection.clock(), None, False, NO_SCOPE
+        try:
+            listed = {hook.id: hook for hook in await self._webhooks.hooks()}
+            refusal = NO_ROLE
+            usable = {id: hook for id, hook in listed.items() if hook.usable and id != dead}
+            if state.hook in listed and state.hook not in usable:
+                with suppress(Refused):
+                    await self._webhooks.delete(state.hook)
+            # Reading payloads consumes nothing, so captures can share a webhook.
+            hook = usable.get(state.hook) or next(iter(usable.values()), None)
+            if not hook:
+                hook, new = await self._webhooks.create(), True
+        except Refused as error:
+            if error.kind.startswith("TOO_MANY_WEBHOOKS"):
+                refusal = NO_SLOT
+            elif not isinstance(error, NoAccess):
+                refusal = f"Airtable refuses a webhook ({error.kind})."
+            elif state.hook:
+                # A base that was withdrawn answers alike, and then the webhook is worth keeping.
+                await self._connection.schema(self._base_id).get(began)
+        if hook:
+            refusal = ""
+        elif refusal != state.refusal:
+            log.info("Base %s is read without the change feed: %s %s", self._base_id, refusal, GAIN)
+        state.hook, state.refusal, state.checked_at = hook.id if hook else "", refusal, self._now()
+        return hook, new
+
+    async def _read(self, hook_id: str, inboxes: list[Inbox]) -> bool:
+        """Reads up to the newest payload. False if the webhook is dead."""
+        cursor, more, calls = min(inbox.position.next for inbox in inboxes if inbox.position), True, 0
+        while more:
+            began, first = self._now(), cursor
+            try:
+                payloads, cursor, more = await self._webhooks.payloads(hook_id, cursor)
+            except Refused:
+                return False
+            if any(payload.error for payload in payloads) or cursor != first + len(payloads):
+                return False
+            if any(payload.schema_changed for payload in payloads):
+                self._connection.schema(self._base_id).expire()
+            for inbox in inboxes:
+                if (position := inbox.position) and position.next <= cursor:
+                    for payload in payloads[position.next - first :]:
+                        inbox.note(payload)
+                    inbox.position = Position(hook=hook_id, next=cursor, at=position.at if more else began)
+            if more and (calls := calls + 1) == _LONG_BACKLOG and await self._skip_backlog(cursor, inboxes):
+                break
+        return True
+
+    async def _skip_backlog(self, cursor: int, inboxes: list[Inbox]) -> bool:
+        """Jumps to the newest payload where scanning every table is cheaper than reading on."""
+        scans = sum(pages() for pages in self._inboxes.values())
+        for hook in await self._webhooks.hooks():
+            backlog = (hook.next_payload - cursor) / PAYLOADS_PER_CALL
+            if hook.id == self._state.hook and hook.usable and backlog > scans:
+                for inbox in inboxes:
+                    inbox.skip_to(self._position(hook))
+                return True
+        return False
+
+
+async def feed_refusal(connection: Connection, base: Base) -> str:
+    """Why the base would have no feed, or nothing if it would. Changes nothing."""
+    if connection.endpoint.advanced.change_feed == "off":
+        return OFF
+    try:
+        hooks = await Webhooks(connection.api.client, base.id).hooks()
+    except Refused:
+        return NO_SCOPE
+    if any(hook.usable for hook in hooks):
+        return ""
+    return NO_ROLE if base.permission != "create" else NO_SLOT if len(hooks) >= MOST_PER_BASE else ""

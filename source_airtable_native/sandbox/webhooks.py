@@ -1,0 +1,126 @@
+"""A base's webhooks, and the payloads that build up in them."""
+
+from dataclasses import dataclass, field
+
+from .calls import Json, Reply, not_found, refusal
+from .world import World, iso
+
+_WEEK = 7 * 86400
+_DATA_TYPES = {"Record": "tableData", "Field": "tableFields", "Metadata": "tableMetadata"}
+
+
+@dataclass
+class Hook:
+    id: str
+    specification: Json
+    expires: float
+    broken: bool = False
+    payloads: list[tuple[float, Json]] = field(default_factory=list)
+
+
+class Webhooks:
+    def __init__(self, world: World) -> None:
+        self.hooks: dict[str, Hook] = {}
+        self._world = world
+        self._transaction = 36
+
+    def live(self) -> list[Hook]:
+        return [
+            hook for hook in self.hooks.values() if not hook.broken and self._world.clock() < hook.expires
+        ]
+
+    def emit(self, changes: Json, source: str) -> None:
+        self._transaction += 1
+        tables = changes.get("changedTablesById", {})
+        parts = [changes]
+        if self._world.switches.split_payloads and tables:
+            parts = [
+                {"changedTablesById": {id: {k: v}}}
+                for id, change in tables.items()
+                for k, v in change.items()
+            ]
+            parts.append({key: value for key, value in changes.items() if key != "changedTablesById"})
+        for hook in self.live():
+            for part in parts:
+                self._append(
+                    hook, _of_types(part, hook.specification["options"]["filters"]["dataTypes"]), source
+                )
+
+    def break_all(self) -> None:
+        """Each webhook gets an error payload, and then nothing more."""
+        for hook in self.live():
+            self._append(hook, {"error": True, "code": "INVALID_HOOK"}, "system")
+            hook.broken = True
+
+    # The endpoints
+
+    def create(self, specification: Json) -> Json:
+        if not specification.get("options", {}).get("filters", {}).get("dataTypes"):
+            raise refusal(422, "INVALID_REQUEST_UNKNOWN", "Invalid request: parameter validation failed.")
+        if len(self.describe()["webhooks"]) >= 10:
+            raise refusal(422, "TOO_MANY_WEBHOOKS_IN_BASE")
+        hook = Hook(self._world.new_id("ach"), specification, self._world.clock() + _WEEK)
+        self.hooks[hook.id] = hook
+        return {"id": hook.id, "macSecretBase64": "c2FuZGJveA==", "expirationTime": iso(hook.expires)}
+
+    def describe(self) -> Json:
+        self._forget_old()
+        hooks = [
+            {
+                "id": hook.id,
+                "specification": hook.specification,
+                "notificationUrl": None,
+                "cursorForNextPayload": len(hook.payloads) + 1,
+                "isHookEnabled": hook in self.live(),
+                "areNotificationsEnabled": True,
+                "expirationTime": iso(hook.expires),
+                "lastNotificationResult": None,
+                "lastSuccessfulNotificationTime": None,
+            }
+            for hook in self.hooks.values()
+        ]
+        return {"webhooks": hooks}
+
+    def delete(self, hook_id: str) -> Json:
+        self._find(hook_id)
+        del self.hooks[hook_id]
+        return {}
+
+    def read(self, hook_id: str, cursor: int) -> Json:
+        hook, now = self._find(hook_id), self._world.clock()
+        if hook in self.live():
+            hook.expires = now + _WEEK
+        start = cursor - 1
+        while start < len(hook.payloads) and hook.payloads[start][0] < now - _WEEK:
+            start += 1
+        if start >= cursor and self._world.switches.stale_cursor_fails:
+            raise refusal(422, "INVALID_REQUEST_UNKNOWN", "The cursor is too old.")
+        payloads = [payload for _, payload in hook.payloads[start : start + 50]]
+        end = start + len(payloads)
+        more = end < len(hook.payloads)
+        return {"payloads": payloads, "cursor": end + 1, "mightHaveMore": more, "payloadFormat": "v0"}
+
+    def _append(self, hook: Hook, changes: Json, source: str) -> None:
+        now = self._world.clock()
+        about = {"timestamp": iso(now), "baseTransactionNumber": self._transaction, "payloadFormat": "v0"}
+        hook.payloads.append((now, {**about, "actionMetadata": {"source": source}, **changes}))
+
+    def _forget_old(self) -> None:
+        self.hooks = {
+            id: hook for id, hook in self.hooks.items() if self._world.clock() < hook.expires + _WEEK
+        }
+
+    def _find(self, hook_id: str) -> Hook:
+        self._forget_old()
+        if hook_id not in self.hooks:
+            raise Reply(404, {"error": "NOT_FOUND"}) if self._world.switches.lost_hook_is_404 else not_found()
+        return self.hooks[hook_id]
+
+
+def _of_types(changes: Json, data_types: list[str]) -> Json:
+    words = [word for word, data_type in _DATA_TYPES.items() if data_type in data_types]
+    tables = {
+        table_id: {key: value for key, value in change.items() if any(word in key for word in words)}
+        for table_id, change in changes.get("changedTablesById", {}).items()
+    }
+    return changes | ({"changedTablesById": tables} if tables else {})
