@@ -1,6 +1,7 @@
 """Counts the calls of 30 days, on virtual time. Run it as: python -m benchmarks.calls"""
 
 import asyncio
+import logging
 import random
 import statistics
 
@@ -80,6 +81,7 @@ def restart():
 
 
 if __name__ == "__main__":
+    logging.disable()
     month("Idle, with the feed", "16,000", feed=True)
     month("2,000 edits a day, with the feed", "45,000", feed=True, edits_a_day=2000)
     month("Idle, without the feed", "50,000", feed=False)

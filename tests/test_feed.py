@@ -131,6 +131,18 @@ def test_a_named_record_that_does_not_load_at_first_is_fetched_again_even_after_
     assert reads(story) == []
 
 
+def test_the_last_keystroke_arrives_even_if_it_shows_after_its_payload(story):
+    table = story.table(PLAIN, 1)
+    story.capture(table, interval="PT1S")
+
+    table.update(min(table.records), {"Name": "Ki"})
+    story.switches.visibility_delay = 30
+    table.update(min(table.records), {"Name": "Kit"})
+    story.wait(MINUTE + 2)
+
+    story.assert_exact(table)
+
+
 @pytest.mark.parametrize("one_by_one", [False, True])
 def test_20000_changes_cost_about_200_reads_and_other_tables_keep_moving(story, one_by_one):
     large, small = story.table(PLAIN, 20_000, "Large"), story.table(PLAIN, 1, "Small")

@@ -1,7 +1,7 @@
 """The calls that read Airtable: bases, schemas and pages of records."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from .schema import Base, Table
 
 PAGE_SIZE = 100
 
-# Bounds on open walks keep their offsets alive and memory flat.
+# Bounds on open walks keep their offsets alive and memory flat. Bulk and fresh walks each have their own.
 WALKS_PER_BASE = 6
 _WALKS = 40
 _RESTARTS = 4
@@ -32,6 +32,8 @@ class Query:
     conditions: tuple[str, ...] = ()
     options: Json = field(default_factory=dict)
     """Airtable's list options, by their names on the wire."""
+    bulk: bool = False
+    """Whether it gives way to reads of fresh changes."""
 
     def where(self, condition: str) -> "Query":
         return replace(self, conditions=(condition, *self.conditions))
@@ -49,8 +51,12 @@ class Page:
 class Api:
     def __init__(self, client: Client) -> None:
         self.client = client
-        self._walks = asyncio.Semaphore(_WALKS)
-        self._base_walks = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(WALKS_PER_BASE))
+        self.bulk_walks = Counter[str]()
+        """Open or waiting, by base."""
+        self._walks = {bulk: asyncio.Semaphore(_WALKS) for bulk in (False, True)}
+        self._base_walks = defaultdict[tuple[str, bool], asyncio.Semaphore](
+            lambda: asyncio.Semaphore(WALKS_PER_BASE)
+        )
 
     async def bases(self) -> list[Base]:
         try:
@@ -65,7 +71,7 @@ class Api:
         path = f"/v0/meta/bases/{base_id}/tables"
         try:
             # A schema can be large, so it counts as a walk.
-            async with self._walks:
+            async with self._walks[False]:
                 answer = await self.client.request("GET", path, base_id=base_id, expect="tables")
         except NoAccess:
             raise NoAccess(
@@ -89,11 +95,20 @@ class Api:
     @asynccontextmanager
     async def walk(self, query: Query) -> AsyncIterator[AsyncIterator[Page]]:
         """The query's pages. When Airtable drops the offset they start over, so records can repeat."""
-        async with self._base_walks[query.base_id], self._walks, aclosing(self._pages(query)) as pages:
-            yield pages
+        self.bulk_walks[query.base_id] += query.bulk
+        try:
+            async with (
+                self._base_walks[query.base_id, query.bulk],
+                self._walks[query.bulk],
+                aclosing(self._pages(query)) as pages,
+            ):
+                yield pages
+        finally:
+            self.bulk_walks[query.base_id] -= query.bulk
 
     async def first_page(self, query: Query) -> Page:
-        async with self.walk(query) as pages:
+        """Leaves no walk open, so it can be used from within one."""
+        async with aclosing(self._pages(query)) as pages:
             return await anext(pages)
 
     async def _pages(self, query: Query) -> AsyncGenerator[Page]:
@@ -106,7 +121,7 @@ class Api:
         while True:
             try:
                 answer = await self.client.request(
-                    "POST", path, base_id=query.base_id, expect="records", body=body
+                    "POST", path, base_id=query.base_id, expect="records", body=body, bulk=query.bulk
                 )
             except NoAccess:
                 raise NoAccess(

@@ -36,6 +36,7 @@ class _Line:
     http: httpx.AsyncClient
     pacer: Pacer
     capped_until: float = -math.inf
+    latency: float = 0.0
 
 
 class Client:
@@ -57,6 +58,11 @@ class Client:
         """The time at Airtable, from the `Date` of its responses. The host's clock may be wrong."""
         return self._time() + self._offset
 
+    def calls_per_answer(self, base_id: str) -> float:
+        """How many calls the base allows in the time that one answer takes."""
+        line = self._line(base_id)
+        return line.latency * line.pacer.rate
+
     async def close(self) -> None:
         for line in self._lines.values():
             await line.http.aclose()
@@ -71,6 +77,7 @@ class Client:
         params: dict[str, str] | None = None,
         body: Json | None = None,
         attempts: int = _ATTEMPTS,
+        bulk: bool = False,
     ) -> Json:
         """The response's body, which holds the key `expect`."""
         line = self._line(base_id)
@@ -78,7 +85,7 @@ class Client:
         while True:
             if self._time() < line.capped_until:
                 raise MonthlyCap
-            await line.pacer.wait()
+            await line.pacer.wait(bulk)
             token = await self._auth.token()
             delay = 2.0**failures
             try:
@@ -135,6 +142,8 @@ class Client:
         response = await line.http.request(
             method, self._url + path, params=params, json=body, headers={"Authorization": f"Bearer {token}"}
         )
+        took = self._time() - sent
+        line.latency = (took + (line.latency or took)) / 2
         if response.status_code == 200 and (date := parsedate_tz(response.headers.get("date", ""))):
             # The Date was stamped between sending and now, and cut to whole seconds.
             stamp = mktime_tz(date)

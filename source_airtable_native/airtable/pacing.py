@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from contextlib import nullcontext
 
 PENALTY = 30.0
 """Seconds for which Airtable refuses a base after one call too many."""
@@ -20,6 +21,7 @@ class Pacer:
         self._rate = rate
         self._parent = parent
         self._turn = asyncio.Lock()
+        self._bulk_turn = asyncio.Lock()
         self._next = -math.inf
         self._resumes = -math.inf  # when the last penalty ends
         self._share = 1.0  # of the rate, at that time
@@ -28,13 +30,14 @@ class Pacer:
     def rate(self) -> float:
         return self._rate * self._share_at(asyncio.get_running_loop().time())
 
-    async def wait(self) -> None:
+    async def wait(self, bulk: bool) -> None:
+        """Only one bulk call queues at a time, so fresh ones overtake the rest and yet cannot starve them."""
         now = asyncio.get_running_loop().time
-        async with self._turn:
+        async with self._bulk_turn if bulk else nullcontext(), self._turn:
             while (delay := max(self._next, self._resumes) - now()) > 0:
                 await asyncio.sleep(delay)
             if self._parent:
-                await self._parent.wait()
+                await self._parent.wait(bulk)
             self._next = max(self._next, now() - _CATCH_UP) + _ROOM / self.rate
 
     def penalize(self) -> None:

@@ -35,7 +35,7 @@ class TableChange:
 
 @dataclass(frozen=True)
 class Payload:
-    number: int
+    time: float
     error: bool
     schema_changed: bool
     tables: dict[str, TableChange]
@@ -73,9 +73,7 @@ class Webhooks:
             expect="payloads",
             params={"cursor": str(cursor)},
         )
-        # Payloads do not carry their numbers. The last one is the one before the new cursor.
-        numbered = enumerate(answer["payloads"], answer["cursor"] - len(answer["payloads"]))
-        payloads = [_payload(number, body) for number, body in numbered]
+        payloads = [_payload(body) for body in answer["payloads"]]
         return payloads, answer["cursor"], bool(answer.get("mightHaveMore") and payloads)
 
     def _path(self, *parts: str) -> str:
@@ -93,12 +91,12 @@ class Webhooks:
         )
 
 
-def _payload(number: int, body: Json) -> Payload:
+def _payload(body: Json) -> Payload:
     changed, created = body.get("changedTablesById", {}), list(body.get("createdTablesById", ()))
     by_system = body.get("actionMetadata", {}).get("source") == "system"
     reshaped = any(change.keys() & _SCHEMA_KEYS for change in changed.values())
     return Payload(
-        number=number,
+        time=datetime.fromisoformat(body["timestamp"]).timestamp(),
         error=bool(body.get("error")),
         schema_changed=bool(reshaped or created or body.get("destroyedTableIds")),
         tables={table_id: _table_change(change, by_system) for table_id, change in changed.items()},

@@ -58,9 +58,8 @@ class Feed:
             adrift = state.hook and not all(self._follows(inbox) for inbox in inboxes)
             if dead or adrift or not checked:
                 hook, new = await self._attach(dead)
-                for inbox in inboxes:
-                    if not self._follows(inbox):
-                        inbox.skip_to(self._position(hook) if hook else None)
+                if hook:
+                    self._skip_to(hook, [inbox for inbox in inboxes if not self._follows(inbox)])
                 if new:
                     return True
             if not state.hook:
@@ -80,8 +79,10 @@ class Feed:
             position and position.hook == self._state.hook and self._now() - position.at < _OLDEST_POSITION
         )
 
-    def _position(self, hook: Hook) -> Position:
-        return Position(hook=hook.id, next=hook.next_payload, at=self._now())
+    def _skip_to(self, hook: Hook, inboxes: list[Inbox]) -> None:
+        for inbox in inboxes:
+            inbox.skip_to(Position(hook=hook.id, next=hook.next_payload, at=self._now()))
+            self._connection.schema(self._base_id).expire()  # A gap can hide a change to it, too.
 
     async def _attach(self, dead: str | None) -> tuple[Hook | None, bool]:
         """Keeps, adopts or creates a webhook, and says whether it was created."""
@@ -140,8 +141,7 @@ class Feed:
         for hook in await self._webhooks.hooks():
             backlog = (hook.next_payload - cursor) / PAYLOADS_PER_CALL
             if hook.id == self._state.hook and hook.usable and backlog > scans:
-                for inbox in inboxes:
-                    inbox.skip_to(self._position(hook))
+                self._skip_to(hook, inboxes)
                 return True
         return False
 

@@ -21,7 +21,8 @@ class Reader(Protocol):
     def pages(self) -> int:
         """Calls for one whole read."""
 
-    async def start(self, since: float) -> None: ...
+    async def start(self, since: float) -> None:
+        """Stands in for the first sync of a run, when none is due."""
 
     def stop(self) -> None: ...
 
@@ -50,11 +51,11 @@ async def follow(reader: Reader, overview: Overview) -> None:
     while True:
         retry_at = None
         try:
-            if not started:
+            if not (started or overview.once or due() <= clock()):
                 await reader.start(since)
-                started = True
             if overview.once or due() <= clock():
                 await _sync(reader, since, overview)
+            started = True
         except ReadError as error:
             entry.waiting = str(error)
             overview.failed(binding.name, error)

@@ -1,7 +1,7 @@
 """Reads records, by poll or by id, and passes each through the ledger."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from ..airtable import formulas
@@ -30,6 +30,16 @@ class Reads:
     field_ids: set[str]
     """The ids that records may hold without the schema being read again."""
     patches: bool = True
+    bulk: bool = False
+
+    @property
+    def query(self) -> Query:
+        return replace(self.shape.query, bulk=self.bulk)
+
+    @property
+    def pages(self) -> float:
+        """Of the whole table, going by the ledger."""
+        return len(self.ledger.digests) / PAGE_SIZE
 
     async def accept(self, records: list[Json]) -> None:
         """Sends whatever differs from the ledger."""
@@ -65,7 +75,7 @@ class Reads:
         ids = sorted(record_ids)
         missing = set(ids)
         for start in range(0, len(ids), PAGE_SIZE):
-            missing -= await self.read(self.shape.query.where(formulas.id_in(ids[start : start + PAGE_SIZE])))
+            missing -= await self.read(self.query.where(formulas.id_in(ids[start : start + PAGE_SIZE])))
         return missing
 
     async def delete(self, record_ids: Iterable[str]) -> None:
@@ -85,5 +95,5 @@ class Reads:
                 formulas.before(modified, now - SECOND_PASS + 1),
             ),
         )
-        await self.read(self.shape.query.where(condition))
+        await self.read(self.query.where(condition))
         entry.cursor = now

@@ -1,10 +1,81 @@
-"""Reads every record of a table, and finds those that are gone."""
+"""Reads every record of a table, in slices if it is large, and finds those that are gone."""
 
+import math
+from bisect import bisect_left
+
+from ..airtable import formulas
+from ..airtable.api import WALKS_PER_BASE
+from ..airtable.formulas import PREFIXES
 from .reads import Reads
+from .sizes import sample, share_read
+from .state import Scan
+from .tasks import gather
+
+# A slice ends in a page that is half empty on average, and Airtable filters the whole table for it.
+_FEWEST_PAGES = 12
+_USUAL_PAGES = 50
+_MOST_SLICES = 60
+_BLIND_PAGES = 20  # When the pages give no hint of the size, a sample is taken after this many.
 
 
-async def scan(reads: Reads) -> None:
-    known = set(reads.ledger.digests)
-    absent = known - await reads.read(reads.shape.query)
-    # A walk can skip a record, so only a fetch that succeeds without it proves that it is gone.
+async def scan(reads: Reads, plan: Scan) -> None:
+    """Goes on from the slices that `plan` has done, and notes each further one there."""
+    plan.slices = plan.slices or _slices_for(reads, reads.pages)
+    if plan.slices == 1 and await _walk(reads, plan):
+        return
+    known = sorted(reads.ledger.digests)
+    waiting = iter([index for index in range(plan.slices) if index not in plan.done])
+
+    async def read_slices() -> None:
+        for index in waiting:
+            start, end = (len(PREFIXES) * edge // plan.slices for edge in (index, index + 1))
+            seen = await reads.read(reads.query.where(formulas.id_between(start, end)))
+            last = bisect_left(known, PREFIXES[end]) if end < len(PREFIXES) else None
+            await _settle(reads, set(known[bisect_left(known, PREFIXES[start]) : last]) - seen)
+            plan.done.append(index)
+            reads.ledger.save()
+
+    await gather(read_slices() for _ in range(_width(reads)))
+
+
+async def _walk(reads: Reads, plan: Scan) -> bool:
+    """One plain walk. False if it stopped, and set the plan's slices, because the table is large."""
+    unseen, expected, hinted, count = set(reads.ledger.digests), reads.pages, False, 0
+    async with reads.api.walk(reads.query) as pages:
+        async for page in pages:
+            await reads.accept(page.records)
+            ids, count, estimate = [record["id"] for record in page.records], count + 1, 0.0
+            unseen.difference_update(ids)
+            if count == 1 and (share := share_read(ids)):
+                estimate, hinted = 1 / share, True
+            elif count == _BLIND_PAGES and not hinted and not page.last and ids:
+                estimate = await sample(reads.api, reads.query) / len(ids)
+            # What was read so far will be read again, since the order proves nothing. That must pay.
+            if not page.last and estimate > max(1.5 * expected, 5 * count):
+                plan.slices = _slices_for(reads, estimate, besides=1)
+                if plan.slices > 1:
+                    return False
+    await _settle(reads, unseen)
+    return True
+
+
+async def _settle(reads: Reads, absent: set[str]) -> None:
+    """A walk can skip a record, so only a fetch that succeeds without it proves that it is gone."""
     await reads.delete(await reads.fetch(absent))
+
+
+def _width(reads: Reads) -> int:
+    """How many walks side by side keep the base's pacer busy."""
+    return max(
+        1, min(WALKS_PER_BASE, math.ceil(1.15 * reads.api.client.calls_per_answer(reads.query.base_id)))
+    )
+
+
+def _slices_for(reads: Reads, pages: float, besides: int = 0) -> int:
+    """Equal slices in whole rounds, so that the walks end together. `besides` walks are this scan's."""
+    width = _width(reads)
+    if pages <= _USUAL_PAGES:
+        others = reads.api.bulk_walks[reads.query.base_id] - besides
+        return max(1, min(width - others, int(pages / _FEWEST_PAGES)))
+    width = min(width, int(pages / _FEWEST_PAGES))
+    return width * min(math.ceil(pages / _USUAL_PAGES / width), _MOST_SLICES // width)

@@ -13,7 +13,7 @@ def share_read(ids: list[str]) -> float | None:
     if len(ids) < 2 or ids != sorted(ids):
         return None
     places = enumerate(ids[-1][3:8], 1)
-    return sum(ID_ALPHABET.find(char) / len(ID_ALPHABET) ** place for place, char in places) or None
+    return sum(max(0, ID_ALPHABET.find(char)) / len(ID_ALPHABET) ** place for place, char in places) or None
 
 
 async def sample(api: Api, query: Query) -> int:
@@ -36,5 +36,5 @@ async def measure(api: Api, query: Query, pages: int) -> tuple[int, bool]:
             if (pages := pages - 1) == 0:
                 break
     share = share_read(ids)
-    estimate = round((len(ids) - 1) / share) if share and share > 0 else await sample(api, query)
+    estimate = round((len(ids) - 1) / share) if share else await sample(api, query)
     return max(estimate, len(ids) + 1), False

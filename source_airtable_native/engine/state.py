@@ -18,6 +18,10 @@ class Scan(BaseModel):
 
     patches: bool = True
     """Whether a change to computed cells alone is sent."""
+    slices: int = 0
+    """Into how many equal ranges of ids it is cut, once that is decided."""
+    done: list[int] = []
+    """The slices that are read, and whose absences are settled."""
 
 
 class Position(BaseModel):
@@ -65,6 +69,8 @@ class Entry(BaseModel):
     position: Position | None = None
     again: list[str] = []
     """Records that the feed named and that are to be fetched once more."""
+    recent: dict[str, float] = {}
+    """Records that were read just after the feed named them, and Airtable's time for a second look."""
     waiting: str = ""
     """Why the last sync failed."""
 

@@ -5,8 +5,9 @@ import math
 from ..airtable.api import PAGE_SIZE
 from ..airtable.errors import Rejected, Unavailable
 from .connection import Connection
+from .errand import Errand
 from .feed import Feed
-from .inbox import Inbox, News
+from .inbox import Inbox
 from .ledger import Ledger
 from .reads import Reads, UnknownFields
 from .scan import scan
@@ -15,6 +16,7 @@ from .shape import FEED_WHY, Shape, shape_of
 from .state import Scan
 
 _RESHAPES = 4
+_SMALL_PAGES = 20
 
 
 class TableReader:
@@ -46,7 +48,7 @@ class TableReader:
 
     def due(self) -> float:
         entry = self._entry
-        if not self._shape or entry.scan or entry.fingerprint != self._shape.fingerprint:
+        if entry.scan or (self._shape and entry.fingerprint != self._shape.fingerprint):
             return 0
         if entry.mode == "scan":
             return math.inf
@@ -56,8 +58,7 @@ class TableReader:
 
     async def sync(self, since: float) -> None:
         self._live = await self._feed.refresh(since) if self._feed else False
-        # A gap can hide changes to the schema too.
-        shape = await self._reshape(since, SCHEMA_KEEP if self._live and not self._inbox.gap else 0)
+        shape = await self._reshape(since, SCHEMA_KEEP if self._live else 0)
         for _ in range(_RESHAPES):
             try:
                 return await self._read(shape)
@@ -80,47 +81,50 @@ class TableReader:
         return shape
 
     async def _read(self, shape: Shape) -> None:
-        entry, digests = self._entry, self.ledger.digests
+        entry, now = self._entry, self._connection.api.client.airtable_time
         news, position = self._inbox.news(shape), self._inbox.position
-        before = {record_id: digests.get(record_id) for record_id in news.named}
-        wanted = {*entry.again, *(id for id in news.named if id in digests or id not in news.destroyed)}
+        errand = Errand(news, self.ledger, now())
 
-        if plan := self._scan_needed(shape, news, wanted):
+        outdated = news.gap or entry.fingerprint != shape.fingerprint
+        resumed = False
+        if entry.scan and entry.scan.done and not outdated:
+            # What changed meanwhile in its finished slices is caught up with below.
+            await self._scan(shape, entry.scan)
+            resumed = True
+
+        whole = outdated or (entry.mode == "scan" and not resumed)
+        if plan := Scan() if whole else self._scan_due(errand.wanted):
             # These are stored with the scan's first commit. From then on the scan is owed until it ends.
             entry.scan, entry.fingerprint = plan, shape.fingerprint
-            entry.cursor = self._connection.api.client.airtable_time()
+            entry.cursor = now()
             entry.scanned_at = self._connection.clock()
-            entry.position, entry.again, news.gap = position, sorted(wanted), False
-            await scan(self._reads(shape, plan.patches))
-            entry.scan = None
+            entry.position, entry.again, news.gap = position, sorted(errand.wanted), False
+            await self._scan(shape, plan)
         elif self._live:
             reads = self._reads(shape)
-            missing = await reads.fetch(wanted)
-            await reads.delete(id for id in missing if id in news.destroyed or id not in news.named)
+            await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
         else:
             await self._reads(shape).poll()
             return
 
-        # A payload can run ahead of the records, so what did not show its change is read once more.
-        entry.again = sorted(
-            id
-            for id in news.named
-            if (id in digests if id in news.destroyed else digests.get(id) == before[id])
-        )
+        errand.finish()
         entry.position = position
         self._inbox.handled()
 
-    def _scan_needed(self, shape: Shape, news: News, wanted: set[str]) -> Scan | None:
-        entry, digests = self._entry, self.ledger.digests
+    def _scan_due(self, wanted: set[str]) -> Scan | None:
+        digests = self.ledger.digests
         fetches = math.ceil(len(wanted) / PAGE_SIZE)
-        cheaper = fetches > 1 and fetches * PAGE_SIZE >= len(digests) + sum(
-            id not in digests for id in wanted
-        )
-        if news.gap or cheaper or entry.fingerprint != shape.fingerprint or entry.mode == "scan":
-            return Scan()
-        if entry.scan:
-            return entry.scan
+        if fetches > 1 and fetches * PAGE_SIZE >= len(digests) + sum(id not in digests for id in wanted):
+            return Scan()  # It costs no more than the fetches.
+        if self._entry.scan:
+            return self._entry.scan
         return Scan(patches=bool(self._resource.schedule)) if self.due() <= self._connection.clock() else None
 
-    def _reads(self, shape: Shape, patches: bool = True) -> Reads:
-        return Reads(self._connection.api, self.ledger, shape, self._field_ids, patches)
+    async def _scan(self, shape: Shape, plan: Scan) -> None:
+        # The full refresh of a small table is its way to see fresh changes.
+        bulk = self._entry.synced_at is None or self._entry.mode != "scan" or self.pages > _SMALL_PAGES
+        await scan(self._reads(shape, plan.patches, bulk), plan)
+        self._entry.scan = None
+
+    def _reads(self, shape: Shape, patches: bool = True, bulk: bool = False) -> Reads:
+        return Reads(self._connection.api, self.ledger, shape, self._field_ids, patches, bulk)

@@ -1,6 +1,7 @@
 """Serves Flow's requests, one JSON line each, from stdin."""
 
 import sys
+from codecs import BOM_UTF8
 from typing import Any
 
 import orjson
@@ -30,7 +31,7 @@ def serve() -> Exit:
 def _parse(line: bytes) -> tuple[str, Any]:
     remedy = 'Send one JSON object a line, such as {"spec":{}}, or run with --help for the commands.'
     try:
-        request = orjson.loads(line.decode("utf-8-sig"))
+        request = orjson.loads(line.removeprefix(BOM_UTF8))
     except ValueError:
         raise SettingsError(f"A request line is not valid JSON. {remedy}") from None
     for kind in _KINDS:

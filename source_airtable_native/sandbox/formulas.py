@@ -128,3 +128,13 @@ def named_ids(node: Node) -> set[str] | None:
         case Node("AND", _, children):
             return next((ids for child in children if (ids := named_ids(child)) is not None), None)
     return None
+
+
+def id_pattern(node: Node) -> str | None:
+    """A pattern that every matching id fits, if the formula has one. It spares work likewise."""
+    match node:
+        case Node("REGEX_MATCH", _, [Node("RECORD_ID"), Node("value", str(pattern))]):
+            return pattern
+        case Node("AND", _, children):
+            return next(filter(None, map(id_pattern, children)), None)
+    return None

@@ -1,13 +1,14 @@
 """The endpoint that lists records: filters, pages and offsets."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 
 import orjson
 
 from . import cells
 from .calls import Call, Json, refusal
-from .formulas import InvalidFormula, named_ids, parse, truthy
+from .formulas import InvalidFormula, id_pattern, named_ids, parse, truthy
 from .functions import CellError
 from .tables import Record, Table
 from .world import World, iso
@@ -68,9 +69,12 @@ class Listing:
         named = None
         if formula := options.get("filterByFormula"):
             try:
-                named = named_ids(parse(formula))
-                ids = await _matching(table, table.sorted_ids() if named is None else sorted(named), formula)
-            except InvalidFormula as error:
+                named = named_ids(root := parse(formula))
+                ids = table.sorted_ids() if named is None else sorted(named)
+                if pattern := id_pattern(root):
+                    ids = list(filter(re.compile(pattern).search, ids))
+                ids = await _matching(table, ids, formula)
+            except (InvalidFormula, re.error) as error:
                 message = f"The formula for filtering records is invalid: {error}"
                 raise refusal(422, "INVALID_FILTER_BY_FORMULA", message) from None
         else:

@@ -114,9 +114,11 @@ class World:
         self.owed_to_schedule = False
         """Something happened that only the scheduled scan promises to mend."""
         self.retyped = False
+        self.hidden = []
         self.feed_all_along = "webhook:manage" in story.token.scopes
         self.host.on_commit = self._check_document
-        story.publish(then=dice.choice([2, MINUTE]))
+        self.host.kill_after = dice.choice([None, None, dice.randrange(30_000)])
+        story.publish(then=dice.choice([2, 12, MINUTE]))
 
     def _make_tables(self, dice):
         fields = {"Name": "singleLineText", "A": "number", "B": "number", "Done": "checkbox"}
@@ -130,7 +132,8 @@ class World:
                 name, kind, recordLinkFieldId=link, fieldIdInLinkedTable=orders.field(field)["id"]
             )
         for table in (orders, customers):
-            for _ in range(dice.choice([0, 3, 7])):
+            # With short pages, the largest size is read in slices.
+            for _ in range(dice.choice([0, 3, 3, 7, 7, 70])):
                 table.create(self._row(table, dice.randrange(60)))
         return [orders, customers]
 
@@ -156,6 +159,9 @@ class World:
         self._calm()
         self.story.wait(max(0, self.calm_after - self.story.now()) + 2 * self.interval + 5 * MINUTE)
         self.retyped = False
+        # An edit from before a webhook was taken has no payload, and a scan cannot see it while it is hidden.
+        taken = [call.time for call in self.story.sandbox.calls if call.path.endswith("/webhooks")]
+        self.owed_to_schedule |= any(start - 5 <= time <= end for start, end in self.hidden for time in taken)
         for table in self.tables if not self.owed_to_schedule else ():
             copy, truth = self.copy(table), self.truth(table)
             polled = any(field["type"] == "lastModifiedTime" for field in table.fields.values())
@@ -263,9 +269,10 @@ class World:
             (self.edit if value % 2 else self.create)(which, record, value)
             self.story.switches.visibility_delay = 0
             self._busy_for(HOUR if delay > MINUTE else delay)
-            # The feed looks again only once, at the next sync, which a restart can bring forward.
+            # The feed looks again after a minute, and not after an hour.
             heard = self.story.base.webhooks.hooks or "webhook:manage" in self.story.token.scopes
-            self.owed_to_schedule |= bool(heard) and (delay > MINUTE or not self.feed_all_along)
+            self.owed_to_schedule |= bool(heard) and delay > MINUTE
+            self.hidden += [(self.story.now(), self.story.now() + delay)] if heard else []
 
         self.story.on_call(edit, when=lambda call: True)
 

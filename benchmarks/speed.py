@@ -1,0 +1,175 @@
+"""Times the real process against the sandbox. Run it as: python -m benchmarks.speed [NAME ...]"""
+
+import json
+import math
+import random
+import sys
+import threading
+import time
+
+from tests.harness.story import PLAIN, rows
+
+from .rig import add_table, airtable, bind, capture, measure, ours, pyairtable
+
+_ONE_MODEL = """
+import json, pydantic
+class Model(pydantic.BaseModel):
+    name: str
+print(json.dumps(Model.model_json_schema()))
+"""
+
+
+def load(latency, records, bases=1, tables_a_base=1):
+    with airtable(latency) as served:
+        all_bases = [served.sandbox.add_base(f"Base {n}") for n in range(bases)]
+        tables = [add_table(base, records, f"Table {n}") for base in all_bases for n in range(tables_a_base)]
+        bind(served, tables)
+        run, total = capture(served), records * len(tables)
+        assert run.count() == total
+        statuses, pages = (
+            [call.status for call in served.sandbox.calls],
+            math.ceil(records / 100) * len(tables),
+        )
+        # pyairtable reads one page after another, so 3,000 records show its rate.
+        rate, theirs = total / run.seconds, pyairtable(served, tables[:1], 3000)[1]
+    print(
+        f"{len(tables)} x {records:,} records at {latency} s: {rate:,.0f}/s, {rate / min(500 * bases, 5000):.1%} of "
+        f"the ceiling, {rate / theirs:.1f} times pyairtable ({theirs:.0f}/s); {len(statuses)} calls for {pages} "
+        f"pages ({len(statuses) / pages - 1:+.1%}), {statuses.count(429)} refused"
+    )
+
+
+def ceiling():
+    load(0.6, 20_000)
+    load(0.25, 20_000)
+    load(0.6, 3000, bases=10, tables_a_base=4)
+
+
+def far():
+    load(1, 100_000)
+
+
+def overtaking():
+    with airtable(0.6) as served:
+        large, small = add_table(served.base, 20_000, "Large"), add_table(served.base, 10, "Small")
+        served.catalog({"name": "Shop/Large"}, {"name": "Shop/Small", "interval": "PT2S"})
+        arrived, delays, dice = threading.Event(), [], random.Random(1)
+        with served.start("capture") as process:
+            watch = lambda: [arrived.set() for line in process.stdout if '"Edited' in line]  # noqa: E731
+            threading.Thread(target=watch, daemon=True).start()
+            time.sleep(7)
+            for number in range(8):
+                time.sleep(dice.random())
+                arrived.clear()
+                began = time.perf_counter()
+                small.update(min(small.records), {"Name": f"Edited {number}"})
+                assert arrived.wait(30)
+                delays.append(time.perf_counter() - began)
+            process.kill()
+        assert sum(large.id in call.path for call in served.sandbox.calls) < 200, "the load was over"
+    print(f"An edit at an interval of 2 s, while another table loads: at worst {max(delays):.1f} s")
+
+
+def cost():
+    with airtable() as served:
+        table = add_table(served.base, 100_000)
+        bind(served, [table])
+        run = capture(served)
+        assert run.count() == 100_000
+        theirs = pyairtable(served, [table], 100_000)[0]
+    print(
+        f"Limits off, 100,000 records: {run.seconds:.1f} s, {run.cpu * 10:.0f} µs of CPU a record "
+        f"({run.cpu / theirs.cpu:.2f} times pyairtable), {run.megabytes:.0f} MB"
+    )
+
+
+def million():
+    with airtable() as served:
+        table = add_table(served.base, 1_000_000)
+        bind(served, [table])
+        run = capture(served)
+        assert run.count() == 1_000_000
+        print(
+            f"Limits off, 1,000,000 records: {run.seconds:.1f} s, {run.cpu:.0f} µs of CPU a record, {run.megabytes:.0f} MB"
+        )
+        # An hour later, so that the restart has nothing to catch up with.
+        served.frozen_at = time.time() + 7200
+        run = capture(served)
+        print(
+            f"  a restart with --state: {run.seconds:.1f} s, {run.megabytes:.0f} MB, {run.count()} documents"
+        )
+
+        state = json.loads((served.folder / "state.json").read_text())
+        (entry,) = state["airtable"]["bindings"].values()
+        entry["fingerprint"] = "changed"  # Forces a scan, which is the most that a restart can need.
+        binding = {"resourceConfig": {"name": entry["name"]}, "collection": {"name": entry["destination"]}}
+        request = {"open": {"capture": {"config": served.config, "bindings": [binding]}, "state": state}}
+        entry["backfill"] = "0"
+        with served.start() as process:
+            began = time.perf_counter()
+            print(json.dumps(request, separators=(",", ":")), file=process.stdin, flush=True)
+            sent = 0
+            for line in process.stdout:
+                sent += "captured" in line
+                if "synced_at" in line:
+                    break
+            with open(f"/proc/{process.pid}/status") as status:
+                peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+            process.kill()
+        seconds = time.perf_counter() - began
+        print(f"  a restart under Flow, with a scan: {seconds:.1f} s, {peak / 1000:.0f} MB, {sent} documents")
+
+
+def spec():
+    with airtable() as served:
+        runs = [
+            (ours(served, "spec"), measure(served, [sys.executable, "-c", _ONE_MODEL])) for _ in range(15)
+        ]
+    mine, theirs = (min(run.seconds for run in side) for side in zip(*runs, strict=True))
+    print(f"spec: {mine * 1000:.0f} ms, {mine / theirs:.2f} times a script that prints one model's schema")
+
+
+def shapes():
+    def show(title, run):
+        print(f"{title}: {run.seconds:.1f} s, {run.cpu:.1f} s of CPU, {run.megabytes:.0f} MB")
+
+    with airtable() as served:
+        table = served.base.add_table("Wide", {f"Field {n}": "singleLineText" for n in range(500)})
+        table.create_many({f"Field {n}": f"Value {n + i}" for n in range(500)} for i in range(10_000))
+        bind(served, [table])
+        show("10,000 records of 500 fields", capture(served))
+    with airtable() as served:
+        tables = [served.base.add_table(f"Table {n}", PLAIN) for n in range(1000)]
+        for table in tables:
+            table.create_many(rows(3))
+        served.catalog()
+        show("1,000 tables of 3 records", capture(served))
+        served.catalog(*({"name": f"Shop/{table.name}"} for table in tables))
+        show("  validate, with all bound by name", ours(served, "validate"))
+    with airtable() as served:
+        for number in range(30):
+            served.base.add_table(f"Table {number}", {f"Field {n}": "number" for n in range(200)})
+        for number in range(199):
+            served.sandbox.add_base(f"Base {number}").tables = served.base.tables
+        served.catalog()
+        run = ours(served, "discover")
+        show(
+            f"Discovery of 200 bases of 30 tables of 200 fields ({run.output.stat().st_size / 1e6:.1f} MB out)",
+            run,
+        )
+    with airtable() as served:
+        served.config["advanced"]["change_feed"] = "off"
+        table = add_table(served.base, 100_000)
+        table.delete_field("Modified")
+        bind(served, [table])
+        capture(served)
+        show("An unchanged full refresh of 100,000 records", capture(served))
+
+
+ALL = [ceiling, far, overtaking, cost, million, spec, shapes]
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    for benchmark in ALL:
+        if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            benchmark()
