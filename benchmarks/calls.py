@@ -32,7 +32,7 @@ def planned(story, tables):
     return result.forecast.calls, calls
 
 
-def month(title, goal, feed, edits_a_day=0, **advanced):
+def month(title, goal, feed, edits_a_day=0, days=30, **advanced):
     story, tables = base_of_20_tables(feed, **advanced)
     forecast, plan_calls = planned(story, tables)
     story.capture(*tables)
@@ -44,8 +44,8 @@ def month(title, goal, feed, edits_a_day=0, **advanced):
             which = dice.randrange(3)
             tables[which].update(dice.choice(ids[which]), {"Qty": -1 - number})
 
-    story.loop.run_until_complete(edit()) if edits_a_day else story.wait(30 * DAY)
-    calls = len(story.calls())
+    story.loop.run_until_complete(edit()) if edits_a_day else story.wait(days * DAY)
+    calls = len(story.calls()) * 30 // days
     story.wait(5 * MINUTE)
     story.assert_exact(*tables)
     accuracy = f"; plan said {forecast:,} ({forecast / calls - 1:+.1%}) for {plan_calls} calls"
@@ -85,6 +85,12 @@ if __name__ == "__main__":
     month("Idle, with the feed", "16,000", feed=True)
     month("2,000 edits a day, with the feed", "45,000", feed=True, edits_a_day=2000)
     month("Idle, without the feed", "50,000", feed=False)
-    month("Idle, without the feed or a budget", "none", feed=False, monthly_call_budget=0)
+    month(
+        "Idle, without the feed or a budget (one day, times 30)",
+        "none",
+        feed=False,
+        days=1,
+        monthly_call_budget=0,
+    )
     freshness()
     restart()

@@ -6,8 +6,6 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
-import orjson
-
 from ..config import TOKENS_PAGE
 from . import formulas
 from .client import Client, Json
@@ -78,7 +76,7 @@ class Api:
                 f"Can't read base {base_id}: it is gone, or the token has no access to it. Add the base "
                 f"and the scope schema.bases:read to the token at {TOKENS_PAGE}."
             ) from None
-        return {t["id"]: Table(base_id, t["id"], t["name"], orjson.dumps(t)) for t in answer["tables"]}
+        return {table["id"]: Table.of(base_id, table) for table in answer["tables"]}
 
     async def collect(self, path: str, key: str, base_id: str = "") -> list[Json]:
         """All the items of a short listing that is paged by a query parameter."""

@@ -1,5 +1,6 @@
 """Bases, tables and fields, as Airtable describes them."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,11 +78,15 @@ class Table:
     base_id: str
     id: str
     name: str
-    encoded: bytes
-    """Its definition as JSON. Parsed, the schemas of a few hundred wide bases would fill the memory."""
+    packed: bytes
+    """Its definition. Parsed, the schemas of a few hundred wide bases would fill the memory."""
+
+    @classmethod
+    def of(cls, base_id: str, definition: dict[str, Any]) -> "Table":
+        return cls(base_id, definition["id"], definition["name"], zlib.compress(orjson.dumps(definition), 1))
 
     def definition(self) -> dict[str, Any]:
-        definition: dict[str, Any] = orjson.loads(self.encoded)
+        definition: dict[str, Any] = orjson.loads(zlib.decompress(self.packed))
         return definition
 
     def fields(self) -> list[Field]:

@@ -10,7 +10,7 @@ from ..engine.capture import Capture, Options
 from ..engine.commits import Commit
 from ..engine.connection import Seams, connect
 from ..engine.discovery import discover
-from ..engine.state import State, in_doubt
+from ..engine.state import State
 from ..engine.validation import validate
 from ..flow import responses
 from ..flow.collections import collection_problems
@@ -19,7 +19,7 @@ from ..flow.responses import line, stdout
 from .bindings import bind, listed_ids
 from .catalog import Catalog
 from .catalog_writer import add_bindings
-from .state_file import StateFile, locked_state, read_state
+from .state_file import locked_state
 from .terminal import progress, working
 
 log = logging.getLogger(__name__)
@@ -62,11 +62,10 @@ async def run_validate(catalog: Catalog) -> Exit:
 async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, resync: tuple[str, ...]) -> Exit:
     with ExitStack() as stack:
         file = stack.enter_context(locked_state(state_path)) if state_path else None
-        state = State(read_state(state_path) if state_path else None)
+        state = file.state if file else State(None)
 
         async def write(commits: list[Commit]) -> None:
-            for commit in commits:
-                await _print(commit, file)
+            await (file.store(commits, _print) if file else _print(*commits))
 
         async with connect(catalog.endpoint, Seams()) as connection:
             bound = await bind(connection, catalog, state, resync)
@@ -79,10 +78,5 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, res
     return outcome(capture.overview.failures)
 
 
-async def _print(commit: Commit, file: StateFile | None) -> None:
-    """Output and file cannot change together, so the file first says which records are on their way."""
-    if file and commit.documents:
-        file.append(in_doubt(commit.patch))
-    await stdout(responses.encode(commit))
-    if file and commit.patch:
-        file.append(commit.patch)
+async def _print(*commits: Commit) -> None:
+    await stdout(b"".join(map(responses.encode, commits)))

@@ -4,30 +4,36 @@ Appending keeps a commit's cost independent of the state's size. The patches are
 outgrow the first line, and when the capture ends.
 """
 
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import orjson
 from filelock import FileLock, Timeout
 
-from ..airtable.client import Json
 from ..config import SettingsError
-from ..engine.state import merge
+from ..engine.commits import Commit
+from ..engine.state import State, in_doubt, merge
 from ..flow.responses import line
 from .files import replace_file
 
 
-def read_state(path: Path) -> Json:
+def read_state(path: Path) -> State:
+    if not path.exists():
+        return State(None)
     try:
-        text = path.read_text("utf-8-sig") if path.exists() else ""
-        # Only our own one-line first state can have patches after it. A kill can cut the last one short.
-        first, *patches = text.split("\n") if text.startswith('{"airtable"') else [text]
-        state = orjson.loads(first.strip() or "{}")
-        for patch in filter(str.strip, patches[:-1]):
-            merge(state, orjson.loads(patch))
-        if isinstance(state, dict):
-            return state
+        with path.open("rb") as file:
+            first = file.readline().removeprefix(BOM_UTF8)
+            if not first.startswith(b'{"airtable"'):
+                first += file.read()  # Someone has reformatted it, so it has no patches.
+            stored = orjson.loads(b"{}" if first.isspace() else first or b"{}")
+            del first
+            for patch in file:
+                if patch.endswith(b"\n") and patch.strip():  # A kill can cut the last one short.
+                    merge(stored, orjson.loads(patch))
+        if isinstance(stored, dict):
+            return State(stored)
     except (ValueError, AttributeError):
         pass
     raise SettingsError(
@@ -38,19 +44,31 @@ def read_state(path: Path) -> Json:
 
 class StateFile:
     def __init__(self, path: Path) -> None:
+        self.state = read_state(path)
         self._path = path
         self._whole = self._patches = 0  # bytes
+        self.fold()
 
-    def append(self, patch: Json) -> None:
-        if not self._whole or self._patches > 4 * self._whole + 2**20:
-            self.fold()
-        with self._path.open("ab") as file:
-            self._patches += file.write(line(patch))
+    async def store(self, commits: list[Commit], send: Callable[[Commit], Awaitable[None]]) -> None:
+        # Only now is the state in memory exactly that after these commits: the engine runs ahead.
+        folded = line(self.state.whole()) if self._patches > 4 * self._whole + 2**20 else None
+        for commit in commits:
+            # Output and file cannot change together, so the file first says which records are on their way.
+            if commit.documents:
+                self._append(line(in_doubt(commit.patch)))
+            await send(commit)
+            self._append(line(commit.patch))
+        if folded:
+            self.fold(folded)
 
-    def fold(self) -> None:
-        content = line({"airtable": {}} | read_state(self._path))
+    def fold(self, content: bytes | None = None) -> None:
+        content = content or line(self.state.whole())
         replace_file(self._path, content)
         self._whole, self._patches = len(content), 0
+
+    def _append(self, patch: bytes) -> None:
+        with self._path.open("ab") as file:
+            self._patches += file.write(patch)
 
 
 @contextmanager

@@ -26,7 +26,7 @@ async def run_status(path: Path, max_age_text: str | None, as_json: bool) -> Exi
         raise SettingsError(f"--max-age: {error}.") from None
     if not path.exists():
         raise SettingsError(f"There is no {path}. Give the path that `capture --state` was given.")
-    state = State(read_state(path))
+    state = read_state(path)
     now, common = time.time(), state.common
     active = {id: entry for id, entry in state.entries.items() if entry.number is not None}
     bindings = [_describe(state, id, entry, now, max_age) for id, entry in active.items()]

@@ -104,7 +104,8 @@ class Common(BaseModel):
 class State:
     def __init__(self, stored: Json | None) -> None:
         """Takes over `stored`, whose ledgers are too large to copy."""
-        ours = (stored or {}).get(ROOT, {})
+        self._foreign = stored or {}
+        ours = self._foreign.pop(ROOT, {})
         try:
             if (version := ours.get("version", VERSION)) != VERSION:
                 raise SettingsError(
@@ -125,6 +126,16 @@ class State:
                 "The stored state is damaged. Restore it from a backup, or remove it to capture "
                 "everything again."
             ) from None
+
+    def whole(self) -> Json:
+        """What the patches so far add up to."""
+        bindings = {
+            id: {**entry, "ledger": self.ledgers[id]} for id, entry in self._stored["bindings"].items()
+        }
+        return {
+            ROOT: {"version": VERSION, "common": self._stored["common"], "bindings": bindings},
+            **self._foreign,
+        }
 
     def pins(self) -> dict[str, str]:
         """The resource id that each binding's name last meant."""
