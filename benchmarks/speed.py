@@ -2,12 +2,24 @@
 
 import json
 import math
+import os
 import random
+import statistics
 import sys
 import threading
 import time
+from contextlib import closing, contextmanager
 
+from source_airtable_native.airtable.schema import Table
+from source_airtable_native.config import Resource
+from source_airtable_native.engine.commits import Binding, Commit
+from source_airtable_native.engine.shape import shape_of
+from source_airtable_native.engine.state import Entry
+from source_airtable_native.sql.books import Layout
+from source_airtable_native.sql.destination import Destination
+from source_airtable_native.sql.urls import open_database
 from tests.harness.story import PLAIN, rows
+from tests.harness.sync_host import query
 
 from .rig import add_table, airtable, bind, capture, measure, ours, pyairtable
 
@@ -166,7 +178,65 @@ def shapes():
         show("An unchanged full refresh of 100,000 records", capture(served))
 
 
-ALL = [ceiling, far, overtaking, cost, million, spec, shapes]
+@contextmanager
+def databases(served):
+    """SQLite, and PostgreSQL when run under .ci/with-postgres."""
+    urls = {"SQLite": f"sqlite:///{served.folder}/airtable.db"}
+    if server := os.environ.get("TEST_POSTGRES_URL"):
+        query(server, "CREATE DATABASE benchmark")
+        urls["PostgreSQL"] = f"{server.rpartition('/')[0]}/benchmark"
+    yield urls
+    if server:
+        query(server, "DROP DATABASE benchmark WITH (FORCE)")
+
+
+def one_commit(url, table):
+    """The median time to store one changed record, in milliseconds."""
+    binding = Binding(f"{table.base.id}/{table.id}", Resource(name=table.name), 0, table.id, "")
+    shape = shape_of(Table.of(table.base.id, table.definition()), binding.resource, Entry(), as_rows=True)
+    times = []
+    with closing(
+        Destination(open_database(url, create=True), "acmeCo/airtable", Layout(), time.time)
+    ) as destination:
+        destination.begin()
+        destination.write([Commit({}, binding, shape=shape)])
+        for record_id in random.Random(1).sample(table.sorted_ids(), 300):
+            record = table.records[record_id]
+            document = {
+                "id": record_id,
+                "createdTime": "2026-01-05T10:00:00.000Z",
+                "fields": table.shown(record),
+            }
+            patch = {"airtable": {"bindings": {binding.id: {"ledger": {record_id: "changed"}}}}}
+            began = time.perf_counter()
+            destination.write([Commit(patch, binding, [document | {"_meta": {"op": "u"}}])])
+            times.append(time.perf_counter() - began)
+    return 1000 * statistics.median(times)
+
+
+def sql(sizes=(1000, 100_000)):
+    for size in sizes:
+        with airtable() as served, databases(served) as urls:
+            table = add_table(served.base, size)
+            bind(served, [table])
+            for name, url in urls.items():
+                run = ours(served, "sync", "--once", "--to", url)
+                assert query(url, "SELECT count(*) AS n FROM shop__table") == [{"n": size}]
+                again, export = (
+                    ours(served, "sync", "--once", "--to", url),
+                    ours(served, "export", "out", "--from", url),
+                )
+                print(
+                    f"{name}, {size:,} records: {size / run.seconds:,.0f}/s, {run.megabytes:.0f} MB; the next run "
+                    f"{again.seconds:.1f} s; export {export.seconds:.1f} s; one commit {one_commit(url, table):.2f} ms"
+                )
+
+
+def sql_million():
+    sql([1_000_000])
+
+
+ALL = [ceiling, far, overtaking, cost, million, spec, shapes, sql, sql_million]
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)

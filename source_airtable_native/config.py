@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from .errors import SettingsError
+
 AIRTABLE_URL = "https://api.airtable.com"
 DEFAULT_SCHEDULE = "55 23 * * *"
 TOKENS_PAGE = "airtable.com/create/tokens"
@@ -17,14 +19,6 @@ _NUMBER = r"(\d+(?:\.\d+)?)"
 _ISO = re.compile(rf"p(?:{_NUMBER}w)?(?:{_NUMBER}d)?(?:t(?:{_NUMBER}h)?(?:{_NUMBER}m)?(?:{_NUMBER}s)?)?")
 _SHORT = re.compile("".join(rf"(?:{_NUMBER} ?{unit} ?)?" for unit in "wdhms"))
 _RESOURCE_ID = re.compile(r"bases|tables|app[0-9A-Za-z]+/tbl[0-9A-Za-z]+")
-
-
-class SettingsError(Exception):
-    """Input that only the user can mend. Each problem names its cause and the next step."""
-
-    def __init__(self, *problems: str) -> None:
-        super().__init__("\n".join(problems))
-        self.problems = problems
 
 
 def seconds(duration: str) -> float:

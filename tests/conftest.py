@@ -1,4 +1,7 @@
 import logging
+import os
+import uuid
+from urllib.parse import urlsplit
 
 import pytest
 from syrupy.extensions.json import JSONSnapshotExtension
@@ -27,3 +30,26 @@ def served(tmp_path):
 @pytest.fixture
 def snapshot_json(snapshot):
     return snapshot.use_extension(JSONSnapshotExtension)
+
+
+@pytest.fixture
+def postgres():
+    """The URL of a new, empty database."""
+    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+        pytest.skip("PostgreSQL: set TEST_POSTGRES_URL to a server's URL, or run .ci/run")
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        yield urlsplit(server)._replace(path=f"/{name}").geturl()
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database(request, tmp_path):
+    return (
+        f"sqlite:///{tmp_path}/airtable.db"
+        if request.param == "sqlite"
+        else request.getfixturevalue("postgres")
+    )

@@ -117,7 +117,8 @@ def test_a_second_capture_may_not_share_the_state_file(served, table):
         first.stdout.readline()
         try:
             assert (
-                "Another capture is using s.json" in served.run("capture", "--state", "s.json", code=2).stderr
+                "Another capture is using s.json"
+                in served.run("capture", "--state", "s.json", code=75).stderr
             )
         finally:
             first.kill()

@@ -3,7 +3,7 @@
 import pytest
 
 from source_airtable_native.airtable.errors import ReadError
-from source_airtable_native.config import SettingsError
+from source_airtable_native.errors import SettingsError
 from source_airtable_native.sandbox import refusal
 
 from .harness.story import PLAIN

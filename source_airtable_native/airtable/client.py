@@ -43,7 +43,7 @@ class Client:
     def __init__(
         self, url: str, auth: Auth, *, rate: float, clock: Clock, transport: httpx.AsyncBaseTransport | None
     ) -> None:
-        self.calls = 0
+        self.calls = self._taken = 0
         self._url = url
         self._auth = auth
         self._rate = rate
@@ -57,6 +57,11 @@ class Client:
     def airtable_time(self) -> float:
         """The time at Airtable, from the `Date` of its responses. The host's clock may be wrong."""
         return self._time() + self._offset
+
+    def take_new_calls(self) -> int:
+        """The number of calls since this was last asked."""
+        new, self._taken = self.calls - self._taken, self.calls
+        return new
 
     def calls_per_answer(self, base_id: str) -> float:
         """How many calls the base allows in the time that one answer takes."""

@@ -1,51 +1,52 @@
 """Turns a catalog's bindings into the engine's."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import replace
 
-from ..config import Resource, SettingsError, parse
-from ..engine.capture import Adopt
+from ..config import Resource, parse
+from ..engine.capture import Options
 from ..engine.commits import Binding
 from ..engine.connection import Connection
-from ..engine.discovery import Found
 from ..engine.names import resolve
 from ..engine.state import State
 from ..engine.validation import resolve_all
+from ..errors import SettingsError
 from .catalog import Catalog
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Bound:
-    bindings: list[Binding]
-    adopt: Adopt | None
-    resync: set[str]
+async def bind(
+    connection: Connection, catalog: Catalog, state: State, once: bool = False, resync: tuple[str, ...] = ()
+) -> tuple[list[Binding], Options]:
+    pins = state.pins()
 
+    def placed(binding: Binding, target: str = "") -> Binding:
+        """An unnamed target is chosen once, so that a rename does not look like another destination."""
+        before = state.entries[binding.id].target if binding.id in state.entries else ""
+        target = target or before or catalog.target_for(binding.target)
+        return replace(binding, target=target, destination=target)
 
-async def bind(connection: Connection, catalog: Catalog, state: State, resync: tuple[str, ...] = ()) -> Bound:
-    ids = await resolve_all(connection, [listed.resource for listed in catalog.enabled], state.pins())
-    bindings = []
-    for number, (resource_id, listed) in enumerate(zip(ids, catalog.enabled, strict=True)):
-        target = listed.target or _target(catalog, state, Found(resource_id, listed.resource.name))
-        bindings.append(
-            Binding(resource_id, listed.resource, number, target, target, str(listed.backfill or ""))
-        )
+    ids = await resolve_all(connection, [listed.resource for listed in catalog.enabled], pins)
+    bindings = [
+        placed(Binding(id, listed.resource, number, id, "", str(listed.backfill or "")), listed.target)
+        for number, (id, listed) in enumerate(zip(ids, catalog.enabled, strict=True))
+    ]
+
     # A disabled binding must be found, or its table would be taken for a new one and captured.
     off = [listed.resource for listed in catalog.bindings if listed.disabled and catalog.adds_bindings]
-    disabled = {await resolve(connection, resource, state.pins()) for resource in off}
+    disabled = {await resolve(connection, resource, pins) for resource in off}
 
-    def adopt(found: Found) -> tuple[str, str] | None:
-        target = _target(catalog, state, found)
-        return None if found.id in disabled else (target, target)
+    def adopt(binding: Binding) -> Binding | None:
+        return None if binding.id in disabled else placed(binding)
 
     again = set()
     for name in resync:
-        resource_id = await resolve(connection, parse(Resource, {"name": name}, "--resync"), state.pins())
+        resource_id = await resolve(connection, parse(Resource, {"name": name}, "--resync"), pins)
         if resource_id not in ids and (resource_id in disabled or not catalog.adds_bindings):
             raise SettingsError(f'--resync: "{name}" is not captured. Give the name of an enabled binding.')
         again.add(resource_id)
-    return Bound(bindings, adopt if catalog.adds_bindings else None, again)
+    return bindings, Options(once, adopt if catalog.adds_bindings else None, again)
 
 
 async def listed_ids(connection: Connection, catalog: Catalog) -> set[str]:
@@ -57,9 +58,3 @@ async def listed_ids(connection: Connection, catalog: Catalog) -> set[str]:
         except SettingsError as error:
             log.warning("%s", error)
     return ids
-
-
-def _target(catalog: Catalog, state: State, found: Found) -> str:
-    """Chosen once, so that a rename does not look like another destination."""
-    entry = state.entries.get(found.id)
-    return entry.target if entry and entry.target else catalog.target_for(found.collection)

@@ -9,7 +9,8 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from ..config import TOKENS_PAGE, Endpoint, Resource, Settings, SettingsError, parse, parse_all
+from ..config import TOKENS_PAGE, Endpoint, Resource, Settings, parse, parse_all
+from ..errors import SettingsError
 from ..flow.requests import Collection
 
 DEFAULT_FILE = Path("acmeCapture.yaml")

@@ -2,11 +2,13 @@
 
 import json
 import logging
+import tempfile
+import textwrap
 import time
+from contextlib import closing
+from pathlib import Path
 
-from rich.console import Console
-from rich.padding import Padding
-from rich.text import Text
+import click
 
 from ..airtable.client import Json
 from ..config import Endpoint, Resource
@@ -17,65 +19,85 @@ from ..engine.state import State
 from ..flow.exits import Exit
 from ..sandbox import TOKEN, Sandbox, Table
 from ..sandbox.sample import add_sample
+from ..sql.books import Layout
+from ..sql.destination import Destination
+from ..sql.sync import sync
+from ..sql.urls import open_database
+from .terminal import print_table
 
 _DAY = 86400
+_QUERY = "SELECT coffee, sum(kilos), sum(total) FROM roastery__orders GROUP BY 1"
+_ENDPOINT = {"credentials": {"access_token": TOKEN}, "advanced": {"api_base_url": "http://127.0.0.1"}}
 
 
 class _Stage:
     def __init__(self) -> None:
         # 09:00 UTC, so that the nightly refresh comes only when the story gets there.
         self._shift = 9 * 3600 - time.time() % _DAY
-        self.sandbox = Sandbox(self.clock)
-        self.tables = list(add_sample(self.sandbox).tables.values())
-        self.console = Console(highlight=False)
-        self.copy: dict[str, dict[str, Json]] = {table.name: {} for table in self.tables}
+        sandbox = Sandbox(self._clock)
+        self.tables = list(add_sample(sandbox).tables.values())
+        self._copy: dict[str, dict[str, Json]] = {table.name: {} for table in self.tables}
         self._state = State(None)
+        self._seams = Seams(sandbox.transport(), self._clock)
+        self._bindings = [
+            Binding(f"{table.base.id}/{table.id}", Resource(name=table.name), number, table.id, "demo")
+            for number, table in enumerate(self.tables)
+        ]
 
-    def clock(self) -> float:
+    def _clock(self) -> float:
         return time.time() + self._shift
 
     async def step(self, title: str, later: float = 300, feed: bool = False) -> None:
         """Lets time pass, runs the capture once, and shows what it sent."""
-        self.console.print(Text(f"\n{title}", style="bold"))
+        click.secho(f"\n{title}", bold=True)
         self._shift += later
         sent: list[tuple[str, Json]] = []
 
         async def write(commits: list[Commit]) -> None:
             sent.extend((c.binding.name, doc) for c in commits if c.binding for doc in c.documents)
 
-        endpoint = Endpoint.model_validate(
-            {"credentials": {"access_token": TOKEN}, "advanced": {"api_base_url": "http://127.0.0.1"}}
-        )
-        bindings = [
-            Binding(f"{table.base.id}/{table.id}", Resource(name=table.name), number, table.name, "demo")
-            for number, table in enumerate(self.tables)
-        ]
-        async with connect(endpoint, Seams(self.sandbox.transport(), self.clock)) as connection:
-            capture = Capture(connection, bindings, self._state, Options(once=True, feed=feed))
-            await capture.run(write)
+        async with connect(Endpoint.model_validate(_ENDPOINT), self._seams) as connection:
+            await Capture(connection, self._bindings, self._state, Options(once=True, feed=feed)).run(write)
         for name, document in sent:
             if document["_meta"]["op"] == "d":
-                del self.copy[name][document["id"]]
+                del self._copy[name][document["id"]]
             else:
-                self.copy[name].setdefault(document["id"], {}).update(document["fields"])
-        self._show(sent, capture.overview.calls)
+                self._copy[name].setdefault(document["id"], {}).update(document["fields"])
+        _show(sent, connection.api.client.calls)
 
-    def _show(self, sent: list[tuple[str, Json]], calls: int) -> None:
-        firsts: dict[tuple[str, str], Json] = {}
-        for name, document in sent:
-            firsts.setdefault((name, document["_meta"]["op"]), document)
-        for (name, _), document in firsts.items():
-            shown = json.dumps({k: v for k, v in document.items() if k != "createdTime"}, ensure_ascii=False)
-            self.console.print(
-                Padding(Text.assemble((f"{name} ", "cyan"), shown), (0, 0, 0, 2), expand=False)
-            )
-        more = " (one of each kind is shown)" if len(sent) > len(firsts) else ""
-        documents = f"{len(sent)} document{'' if len(sent) == 1 else 's'}"
-        self.console.print(Text(f"  {documents} for {calls} calls{more}", style="dim"))
+    async def fill_database(self, path: Path) -> None:
+        async def bind(state: State) -> tuple[list[Binding], Options]:
+            return self._bindings, Options(once=True)
+
+        self._shift += 300
+        db = open_database(f"sqlite:///{path}", create=True)
+        with closing(Destination(db, "demo", Layout(), self._clock)) as destination:
+            async with connect(Endpoint.model_validate(_ENDPOINT), self._seams) as connection:
+                await sync(connection, destination, bind)
+            rows = [[coffee, f"{kilos:,.0f}", f"{total:,.2f}"] for coffee, kilos, total in db.execute(_QUERY)]
+        click.echo(f'  sqlite3 {path} \\\n    "{_QUERY}"\n')
+        print_table(["Coffee", "Kilos", "Total"], rows, numbers_from=1)
 
     def differences(self, table: Table) -> int:
-        copy, source = self.copy[table.name], table.contents()
+        copy, source = self._copy[table.name], table.contents()
         return sum(_filled(copy.get(id)) != _filled(source.get(id)) for id in copy.keys() | source.keys())
+
+
+def _show(sent: list[tuple[str, Json]], calls: int) -> None:
+    firsts: dict[tuple[str, str], Json] = {}
+    for name, document in sent:
+        firsts.setdefault((name, document["_meta"]["op"]), document)
+    for (name, _), document in firsts.items():
+        shown = json.dumps(
+            {key: value for key, value in document.items() if key != "createdTime"}, ensure_ascii=False
+        )
+        click.echo(
+            textwrap.fill(
+                f"{name} {shown}", 79, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+            )
+        )
+    more = " (one of each kind is shown)" if len(sent) > len(firsts) else ""
+    click.secho(f"  {len(sent)} document{'' if len(sent) == 1 else 's'} for {calls} calls{more}", dim=True)
 
 
 def _filled(cells: Json | None) -> Json | None:
@@ -88,7 +110,7 @@ async def run_demo() -> Exit:
     stage = _Stage()
     orders = stage.tables[0]
     first, second, third, fourth, fifth = list(orders.records)[:5]
-    stage.console.print("The real engine, reading a coffee roaster's base in a simulated Airtable.")
+    click.echo("The real engine, reading a coffee roaster's base in a simulated Airtable.")
 
     await stage.step("1. The first load")
     await stage.step("2. Nothing has changed, so nothing is sent")
@@ -99,19 +121,21 @@ async def run_demo() -> Exit:
     orders.update(fourth, {"Kilos": 0})
     await stage.step('5. "Per kilo" divides by zero: its old value is cleared, and no error is sent')
     orders.delete(third)
-    await stage.step("6. An order is deleted, which a poll cannot see")
-    await stage.step("7. The nightly refresh finds that, and the orders that are overdue now", 15 * 3600)
-
-    await stage.step("8. The token gains webhook:manage, so the change feed begins with a scan", feed=True)
+    await stage.step("6. An order is deleted. Its customer changes, but a poll cannot see a delete")
+    await stage.step("7. The nightly refresh finds it, and the orders that are overdue now", 15 * 3600)
+    await stage.step("8. The change feed is switched on, and begins with a scan", feed=True)
     orders.delete(fifth)
     await stage.step("9. Now a delete arrives within one interval", feed=True)
 
     wrong = sum(stage.differences(table) for table in stage.tables)
     records = sum(len(table.records) for table in stage.tables)
     if wrong:
-        stage.console.print(f"\n[bold red]{wrong} of {records} records differ from the source.")
+        click.secho(f"\n{wrong} of {records} records differ from the source.", bold=True, fg="red")
         return Exit.FAILED
-    stage.console.print(
-        f"\n[bold green]The copy equals the source: {records} records, compared cell by cell."
+    click.secho(
+        f"\nThe copy equals the source: {records} records, compared cell by cell.", bold=True, fg="green"
     )
+
+    click.secho("\n10. `sync` keeps the same base in SQLite. Open it, and try:", bold=True)
+    await stage.fill_database(Path(tempfile.mkdtemp(prefix="airtable-demo-")) / "airtable.db")
     return Exit.DONE

@@ -24,6 +24,19 @@ _resync = click.option(
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+_schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema. For sync it may hold {base}.")
+
+
+def _database(option: str) -> Callable[[F], F]:
+    return click.option(
+        option,
+        "url",
+        metavar="URL",
+        envvar="SYNC_URL",
+        default="sqlite:///airtable.db",
+        help="The database. By default $SYNC_URL, else sqlite:///airtable.db.",
+    )
+
 
 def _on_catalog(command: F) -> F:
     command = click.option("--capture", "name", metavar="NAME", help="Which capture, if FILE has several.")(
@@ -113,14 +126,57 @@ def plan(file: Path | None, name: str | None, as_json: bool) -> None:
 
 
 @cli.command()
-@click.option("--state", type=_PATH, required=True, help="The state file of a capture.")
+@_on_catalog
+@_database("--to")
+@_once
+@_resync
+@_schema
+@click.option("--soft-deletes", is_flag=True, help="Keep a deleted record's row, with _deleted_at.")
+@click.option("--history", is_flag=True, help="Keep every version in <table>__history.")
+@click.option("--child-tables", is_flag=True, help="Give links and lists of objects tables of their own.")
+def sync(
+    file: Path | None, name: str | None, url: str, once: bool, resync: tuple[str, ...], **layout: Any
+) -> None:
+    """Keep the tables in SQLite or PostgreSQL.
+
+    The database remembers --schema, --soft-deletes, --history and --child-tables.
+    """
+    from ..sql.books import Layout
+    from .sql import run_sync
+
+    _run(lambda: run_sync(_catalog(file, name), url, Layout(**layout), once, resync))
+
+
+@cli.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@_database("--from")
+@_schema
+@click.option("--raw", is_flag=True, help="Leave text that a spreadsheet would run as a formula as it is.")
+def export(folder: Path, url: str, schema: str | None, raw: bool) -> None:
+    """Write the tables that sync keeps as CSV."""
+    from .sql import run_export
+
+    _run(lambda: run_export(folder, url, schema, raw))
+
+
+@cli.command()
+@click.option("--state", type=_PATH, help="The state file of a capture, instead of a database.")
+@_database("--from")
+@_schema
+@click.option("--capture", "name", metavar="NAME", help="Which capture, if the database has several.")
 @click.option("--max-age", metavar="D", help="Fail if a table's last success is older, such as PT1H or 1h.")
 @_json
-def status(state: Path, max_age: str | None, as_json: bool) -> None:
+def status(
+    state: Path | None, url: str, schema: str | None, name: str | None, max_age: str | None, as_json: bool
+) -> None:
     """Show how fresh each table is, and what it waits for."""
+    from .sql import stored_state
+    from .state_file import read_state
     from .status import run_status
 
-    _run(lambda: run_status(state, max_age, as_json))
+    _run(
+        lambda: run_status(read_state(state) if state else stored_state(url, schema, name), max_age, as_json)
+    )
 
 
 @cli.command()

@@ -7,6 +7,7 @@ import orjson
 
 from ..airtable.client import Json
 from ..engine.budget import PLAN_CAPS
+from ..engine.commits import proposed
 from ..engine.connection import Seams, connect
 from ..engine.discovery import discover
 from ..engine.plan import Plan, Planned, plan
@@ -21,12 +22,12 @@ from .terminal import READS, label, paragraph, print_notes, print_table, working
 async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
     async with connect(catalog.endpoint, Seams()) as connection:
         with working("Sizing the tables"):
-            bound = await bind(connection, catalog, State(None))
-            resources = {binding.id: binding.resource for binding in bound.bindings}
-            for found in await discover(connection) if bound.adopt else ():
-                if bound.adopt and bound.adopt(found):
-                    resources.setdefault(found.id, found.as_resource())
-            result = await plan(connection, resources, adopts=bool(bound.adopt))
+            bindings, options = await bind(connection, catalog, State(None))
+            resources = {binding.id: binding.resource for binding in bindings}
+            if adopt := options.adopt:
+                for binding in filter(None, map(adopt, map(proposed, await discover(connection)))):
+                    resources.setdefault(binding.id, binding.resource)
+            result = await plan(connection, resources, adopts=bool(adopt))
         report = _report(result, connection.api.client.calls)
     if as_json:
         click.echo(orjson.dumps(report, option=orjson.OPT_INDENT_2))

@@ -3,15 +3,16 @@
 import logging
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from ..config import SettingsError
-from ..engine.capture import Capture, Options
+from ..engine.capture import Capture
 from ..engine.commits import Commit
 from ..engine.connection import Seams, connect
 from ..engine.discovery import discover
 from ..engine.state import State
 from ..engine.validation import validate
+from ..errors import SettingsError
 from ..flow import responses
 from ..flow.collections import collection_problems
 from ..flow.exits import Exit, outcome
@@ -68,9 +69,8 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, res
             await (file.store(commits, _print) if file else _print(*commits))
 
         async with connect(catalog.endpoint, Seams()) as connection:
-            bound = await bind(connection, catalog, state, resync)
-            options = Options(once, bound.adopt, bound.resync, feed=bool(file) or not once)
-            capture = Capture(connection, bound.bindings, state, options)
+            bindings, options = await bind(connection, catalog, state, once, resync)
+            capture = Capture(connection, bindings, state, replace(options, feed=bool(file) or not once))
             await stdout(line({"opened": {}}))
             if not sys.stdout.isatty():  # The documents show progress enough.
                 stack.enter_context(progress(capture))

@@ -2,7 +2,7 @@
 
 import click
 
-from ..config import SettingsError
+from ..errors import SettingsError
 from ..flow.exits import Exit
 from ..sandbox import TOKEN, Sandbox
 from ..sandbox.sample import add_sample

@@ -12,16 +12,16 @@ from pathlib import Path
 import orjson
 from filelock import FileLock, Timeout
 
-from ..config import SettingsError
 from ..engine.commits import Commit
 from ..engine.state import State, in_doubt, merge
+from ..errors import DestinationError, SettingsError
 from ..flow.responses import line
 from .files import replace_file
 
 
 def read_state(path: Path) -> State:
     if not path.exists():
-        return State(None)
+        raise SettingsError(f"There is no {path}. Give the path that `capture --state` was given.")
     try:
         with path.open("rb") as file:
             first = file.readline().removeprefix(BOM_UTF8)
@@ -44,7 +44,7 @@ def read_state(path: Path) -> State:
 
 class StateFile:
     def __init__(self, path: Path) -> None:
-        self.state = read_state(path)
+        self.state = read_state(path) if path.exists() else State(None)
         self._path = path
         self._whole = self._patches = 0  # bytes
         self.fold()
@@ -76,7 +76,7 @@ def locked_state(path: Path) -> Iterator[StateFile]:
     try:
         lock = FileLock(f"{path}.lock").acquire(blocking=False)
     except Timeout:
-        raise SettingsError(
+        raise DestinationError(
             f"Another capture is using {path}. Stop it, or give this one its own --state."
         ) from None
     with lock:

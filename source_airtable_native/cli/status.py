@@ -3,30 +3,26 @@
 import time
 from collections import defaultdict
 from datetime import UTC, datetime
-from pathlib import Path
 
 import click
 import orjson
 
 from ..airtable.client import Json
-from ..config import SettingsError, seconds
+from ..config import seconds
 from ..engine.feed import GAIN
 from ..engine.overview import month_of
 from ..engine.schedule import span
 from ..engine.state import Entry, State
+from ..errors import SettingsError
 from ..flow.exits import Exit
-from .state_file import read_state
 from .terminal import READS, label, paragraph, print_notes, print_table
 
 
-async def run_status(path: Path, max_age_text: str | None, as_json: bool) -> Exit:
+async def run_status(state: State, max_age_text: str | None, as_json: bool) -> Exit:
     try:
         max_age = None if max_age_text is None else seconds(max_age_text)
     except ValueError as error:
         raise SettingsError(f"--max-age: {error}.") from None
-    if not path.exists():
-        raise SettingsError(f"There is no {path}. Give the path that `capture --state` was given.")
-    state = read_state(path)
     now, common = time.time(), state.common
     active = {id: entry for id, entry in state.entries.items() if entry.number is not None}
     bindings = [_describe(state, id, entry, now, max_age) for id, entry in active.items()]

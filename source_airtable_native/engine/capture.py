@@ -3,14 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import blake2b
 
 from ..airtable.errors import BadToken, ReadError
-from .commits import Binding, Commit, Outbox, Write
+from .commits import Binding, Commit, Outbox, Write, proposed
 from .connection import Connection
-from .discovery import Found, base_of, discover, kind_of
+from .discovery import base_of, discover, kind_of
 from .feed import Feed
 from .follower import Reader, follow
 from .ledger import Ledger, warn_of_size
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 WHOLE_RANGE = (0, 2**32 - 1)
 
-Adopt = Callable[[Found], tuple[str, str] | None]
-"""The target and the destination for a resource that has no binding, or None to leave it out."""
+Adopt = Callable[[Binding], Binding | None]
+"""Takes the binding that discovery proposes, and gives it its destination or declines it."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,8 @@ class Options:
     """Ids of resources to send again."""
     feed: bool = True
     """False where nothing would come back to read a webhook."""
+    as_rows: bool = False
+    """Documents are keyed by field id, and a patch is sent as a whole record."""
     key_range: tuple[int, int] = WHOLE_RANGE
     """The shard's part of the bases."""
     record_limit: int | None = None
@@ -99,7 +101,8 @@ class Capture:
             ledger.resend()
         reader: Reader
         if (kind := kind_of(binding.id)) == "records":
-            reader = TableReader(self._connection, ledger, self._feed(binding.id.split("/")[0]))
+            feed = self._feed(binding.id.split("/")[0])
+            reader = TableReader(self._connection, ledger, feed, self._options.as_rows)
         else:
             reader = Listing(
                 ledger, partial(read_bases if kind == "bases" else read_tables, self._connection)
@@ -138,9 +141,8 @@ class Capture:
                     reader.stop()
                     overview.failures.pop(reader.ledger.binding.name, None)
                 for resource in found.values():
-                    if resource.id not in self.readers and (place := adopt(resource)):
-                        number = self._number(resource.id)
-                        self._add(Binding(resource.id, resource.as_resource(), number, *place), group)
+                    if resource.id not in self.readers and (binding := adopt(proposed(resource))):
+                        self._add(replace(binding, number=self._number(resource.id)), group)
                 if not announced or before != set(self.readers):
                     announced = True
                     self._announce()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..airtable.client import Json
 from ..config import Resource
+from .discovery import Found
 from .shape import Shape
 
 _QUEUED_DOCUMENTS = 2000
@@ -25,6 +26,11 @@ class Binding:
     @property
     def name(self) -> str:
         return self.resource.name
+
+
+def proposed(found: Found) -> Binding:
+    """A binding for a discovered resource, yet without a number or a destination."""
+    return Binding(found.id, found.as_resource(), -1, found.collection, "")
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def compare(record: Json, shape: Shape, sent: str | None, *, returning: bool, pa
     if sent is None or sent[_EDITABLE] != digests[_EDITABLE]:
         fields = editable | computed
     elif patches:
-        fields = computed
+        fields = editable | computed if shape.always_whole else computed
     else:
         return None
 

@@ -72,7 +72,7 @@ async def follow(reader: Reader, overview: Overview) -> None:
 
 async def _sync(reader: Reader, since: float, overview: Overview) -> None:
     ledger, entry = reader.ledger, reader.ledger.entry
-    first, ledger.tally.busy = entry.synced_at is None, True
+    first, ledger.tally.busy, ledger.tally.read = entry.synced_at is None, True, 0
     try:
         await reader.sync(since)
     finally:

@@ -22,13 +22,9 @@ class TooManyRecords(ReadError):
 
 @dataclass
 class Tally:
-    """What one binding has done in this run."""
+    """For showing progress."""
 
     read: int = 0
-    added: int = 0
-    changed: int = 0
-    deleted: int = 0
-    errored_cells: int = 0
     busy: bool = False
 
 
@@ -71,14 +67,10 @@ class Ledger:
     async def send(self, changes: dict[str, Change]) -> None:
         if not changes:
             return
-        added = sum(key not in self.digests for key in changes)
-        self._grow(added)
+        self._grow(sum(key not in self.digests for key in changes))
         digests = {key: digest for key, (_, digest) in changes.items()}
         documents = [document for document, _ in changes.values()]
         self.digests.update(digests)
-        self.tally.added += added
-        self.tally.changed += len(changes) - added
-        self.tally.errored_cells += sum(len(d["_meta"].get("erroredFields", ())) for d in documents)
         await self._commit(documents, {**digests})
 
     async def delete(
@@ -88,7 +80,6 @@ class Ledger:
             gone = [key for key in keys[start : start + 1000] if self.digests.pop(key, None) is not None]
             if gone:
                 self._state.size -= len(gone)
-                self.tally.deleted += len(gone)
                 await self._commit([tombstone(document_key(key)) for key in gone], dict.fromkeys(gone))
 
     async def _commit(self, documents: list[Json], ledger: dict[str, str | None]) -> None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 
 from ..airtable.schema import Base, Table
-from ..config import Resource, SettingsError, is_resource_id
+from ..config import Resource, is_resource_id
+from ..errors import SettingsError
 from .connection import Connection
 from .discovery import METADATA, schemas
 

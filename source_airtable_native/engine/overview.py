@@ -33,7 +33,6 @@ class Overview:
         self._budget = round(connection.endpoint.advanced.monthly_call_budget * share)
         self._expected: set[str] | None = None
         self._loads: dict[str, Load] = {}
-        self._counted = 0
         self._forecast_logged = False
         self._anchor = common.anchor = self.clock() if common.anchor is None else common.anchor
 
@@ -64,8 +63,7 @@ class Overview:
 
     def count_calls(self) -> None:
         month = month_of(self.clock())
-        self._common.calls = {month: self._common.calls.get(month, 0) + self.calls - self._counted}
-        self._counted = self.calls
+        self._common.calls = {month: self._common.calls.get(month, 0) + self._client.take_new_calls()}
 
     def expect(self, resource_ids: set[str], adopts: bool) -> None:
         self._loads = {id: load for id, load in self._loads.items() if id in resource_ids}

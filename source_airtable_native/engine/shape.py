@@ -25,6 +25,7 @@ class Shape:
     computed: list[Slot]
     field_ids: frozenset[str]
     """All of the table's."""
+    always_whole: bool
     salt: bytes
     fingerprint: str
     """Changes when records may read differently although nobody edited them."""
@@ -42,9 +43,9 @@ class Shape:
         return {names[field.id]: field for field in self.table.fields() if field.id in names}
 
 
-def shape_of(table: Table, resource: Resource, entry: Entry) -> Shape:
+def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = False) -> Shape:
     fields = table.fields()
-    columns = {field.name: field for field in fields}
+    columns = {field.id if as_rows else field.name: field for field in fields}
 
     editable: list[Slot] = []
     computed: list[Slot] = []
@@ -63,6 +64,7 @@ def shape_of(table: Table, resource: Resource, entry: Entry) -> Shape:
         editable=editable,
         computed=computed,
         field_ids=frozenset(field.id for field in fields),
+        always_whole=as_rows,
         salt=b"%d" % entry.epoch,
         fingerprint=blake2b(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS), digest_size=8).hexdigest(),
         mode="poll" if cursor else "scan",

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ..airtable.client import Json
-from ..config import SettingsError
+from ..errors import SettingsError
 
 ROOT = "airtable"
 """Everything is kept under this key. What stands beside it was written by another connector."""

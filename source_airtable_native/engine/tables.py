@@ -20,13 +20,14 @@ _SMALL_PAGES = 20
 
 
 class TableReader:
-    def __init__(self, connection: Connection, ledger: Ledger, feed: Feed | None) -> None:
+    def __init__(self, connection: Connection, ledger: Ledger, feed: Feed | None, as_rows: bool) -> None:
         self.ledger = ledger
         self._connection = connection
         self._entry = ledger.entry
         self._resource = ledger.binding.resource
         self._shape: Shape | None = None
         self._field_ids: set[str] = set()
+        self._as_rows = as_rows
         self._feed = feed
         self._live = bool(feed) and self._entry.mode == "feed"
         self._inbox = Inbox(ledger.binding.id.split("/")[1], self._entry.position)
@@ -72,7 +73,7 @@ class TableReader:
         table = await self._connection.table(self.ledger.binding.id, since, keep)
         shape, entry = self._shape, self._entry
         if not shape or shape.table != table:
-            shape = shape_of(table, self._resource, entry)
+            shape = shape_of(table, self._resource, entry, self._as_rows)
             self._field_ids |= shape.field_ids
         entry.mode, entry.why = ("feed", FEED_WHY) if self._live else (shape.mode, shape.why)
         if shape is not self._shape:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 
 from ..airtable.api import Query
 from ..airtable.errors import NoAccess, Rejected
-from ..config import Resource, SettingsError
+from ..config import Resource
+from ..errors import SettingsError
 from .connection import Connection
 from .discovery import kind_of
 from .names import resolve

@@ -4,7 +4,7 @@ import logging
 from enum import IntEnum
 
 from ..airtable.errors import BadToken, ReadError
-from ..config import SettingsError
+from ..errors import DestinationError, SettingsError
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def report(error: BaseException) -> Exit:
         return Exit.INTERRUPTED
     if isinstance(error, BrokenPipeError):
         log.error("Stopped, because the reader of the output has gone.")
-    elif isinstance(error, SettingsError | BadToken | ReadError):
+    elif isinstance(error, SettingsError | BadToken | ReadError | DestinationError):
         log.error("%s", error)
     elif isinstance(error, OSError):
         log.error(
@@ -36,7 +36,7 @@ def report(error: BaseException) -> Exit:
             "Stopped by a fault in the connector (%s: %s). Please report it; LOG_LEVEL=debug shows where.",
             *(type(error).__name__, error),
         )
-    if isinstance(error, ReadError) and error.temporary:
+    if isinstance(error, DestinationError) or (isinstance(error, ReadError) and error.temporary):
         return Exit.TRY_LATER
     return Exit.BAD_SETTINGS if isinstance(error, SettingsError | BadToken | ReadError) else Exit.FAILED
 

@@ -6,13 +6,14 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ..airtable.client import Json
-from ..config import Endpoint, Resource, SettingsError, is_resource_id, parse, parse_all
+from ..config import Endpoint, Resource, is_resource_id, parse, parse_all
 from ..engine.capture import WHOLE_RANGE, Capture, Options
 from ..engine.commits import Binding, Commit
 from ..engine.connection import Seams, connect
 from ..engine.discovery import discover
 from ..engine.state import State
 from ..engine.validation import resolve_all, validate
+from ..errors import SettingsError
 from . import responses
 from .collections import collection_problems
 from .requests import BindingSpec, CaptureSpec, Message, Open, Validate

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from ..config import SettingsError
+from ..errors import SettingsError
 from .exits import Exit, report
 from .logs import json_handler, log_to
 from .spec import spec

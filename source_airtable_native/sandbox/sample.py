@@ -58,7 +58,11 @@ def add_sample(sandbox: Sandbox, orders: int = 240) -> Base:
     customers.add_field("Revenue", "rollup", recordLinkFieldId=link, fieldIdInLinkedTable=total)
     names = [f"{town} {trade}" for town in _TOWNS for trade in _TRADES]
     customers.create_many(
-        {"Name": name, "Email": f"shop{index}@example.com", "Orders": order_ids[index : 240 : len(names)]}
+        {
+            "Name": name,
+            "Email": f"shop{index}@example.com",
+            "Orders": order_ids[index : 3 * len(names) : len(names)],
+        }
         for index, name in enumerate(names)
     )
     return base

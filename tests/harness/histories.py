@@ -6,8 +6,11 @@ be played, and a failing history can be shortened by leaving steps out.
 
 import random
 from collections import defaultdict
+from contextlib import closing
+from tempfile import TemporaryDirectory
 
 from source_airtable_native.sandbox import Reply, refusal
+from source_airtable_native.sql.books import Layout
 
 from .story import DAY, HOUR, MINUTE, Story, is_read, source
 
@@ -51,15 +54,15 @@ def generate(seed):
 
 def replay(seed, steps):
     """Raises if the promise is broken."""
-    world = World(seed)
-    try:
-        for name, *numbers in steps:
-            getattr(world, name)(*numbers)
-            world.note_absences()
-        world.check()
-        world.settle()
-    finally:
-        world.story.close()
+    # Every fourth history goes into SQLite instead of Flow.
+    with TemporaryDirectory() as folder:
+        world = World(seed, f"sqlite:///{folder}/airtable.db" if seed % 4 == 3 else None)
+        with closing(world.story):
+            for name, *numbers in steps:
+                getattr(world, name)(*numbers)
+                world.note_absences()
+            world.check()
+            world.settle()
 
 
 def explore(seed):
@@ -85,8 +88,8 @@ def pick(choices, number):
 
 
 class World:
-    def __init__(self, seed):
-        self.story = story = Story(seed)
+    def __init__(self, seed, database):
+        self.story = story = Story(seed, database)
         self.host, dice = story.host, random.Random(seed)
         story.switches.latency = dice.choice([0.01, 0.3, 1])
         story.switches.page_cap = dice.choice([2, 3, 100])
@@ -97,6 +100,8 @@ class World:
             setattr(story.switches, switch, dice.random() < 0.3)
         if dice.random() < 0.5:
             story.token.scopes.add("webhook:manage")
+        if database:
+            self.host.layout = Layout(None, *(dice.random() < 0.4 for _ in range(3)))
         self.tables = self._make_tables(dice)
         story.wait(dice.choice([0, 2 * HOUR]))
 

@@ -91,9 +91,7 @@ class Host:
 
     def start(self):
         self.kill()
-        request = {"capture": self._spec(), "range": self.range, "state": self.state}
-        output = self._reader(self._enabled())
-        self._task = self.loop.create_task(self._launch(json.loads(json.dumps(request)), output))
+        self._task = self.loop.create_task(self._launch())
 
     def kill(self):
         task, self._task = self._task, None
@@ -103,9 +101,11 @@ class Host:
             if not isinstance(ending, Killed | asyncio.CancelledError):
                 raise ending or AssertionError("the capture ended by itself")
 
-    async def _launch(self, request, output):
+    async def _launch(self):
+        request = json.dumps({"capture": self._spec(), "range": self.range, "state": self.state})
+        output = self._reader(self._enabled())
         await asyncio.sleep(1)  # A container takes a moment to start.
-        await handle("open", request, output, self.seams)
+        await handle("open", json.loads(request), output, self.seams)
 
     def _enabled(self):
         return [binding for binding in self.bindings if not binding.disable]

@@ -29,7 +29,12 @@ class Served:
         self.config = {"credentials": {"access_token": TOKEN}, "advanced": advanced}
         # The address is always set, so that no run can fall back to the real Airtable.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("AIRTABLE_", "SYNC_", "LOG_"))}
-        self.env = inherited | {"AIRTABLE_API_URL": self.url, "XDG_CONFIG_HOME": str(folder), "COLUMNS": "80"}
+        self.env = inherited | {
+            "AIRTABLE_API_URL": self.url,
+            "XDG_CONFIG_HOME": str(folder),
+            "TMPDIR": str(folder),
+            "COLUMNS": "80",
+        }
 
     def catalog(self, *bindings, **keys):
         """Writes acmeCapture.yaml. A binding is a resource's settings, or a whole binding."""

@@ -4,12 +4,14 @@ import asyncio
 import json
 import random
 from datetime import UTC, datetime
+from functools import partial
 
 from source_airtable_native.engine.connection import Seams
 from source_airtable_native.sandbox import TOKEN, Sandbox
 
 from .collection import holds_error
 from .host import Host
+from .sync_host import SyncHost
 from .virtual_time import VirtualLoop
 
 START = datetime(2026, 1, 5, 10, tzinfo=UTC).timestamp()
@@ -55,7 +57,8 @@ def body(call):
 
 
 class Story:
-    def __init__(self, seed=0):
+    def __init__(self, seed=0, database=None):
+        """With the URL of a database, the host is `sync` instead of Flow."""
         self.loop = VirtualLoop()
         self.dice = random.Random(seed)
         self.host_clock_error = 0
@@ -70,7 +73,7 @@ class Story:
             "advanced": {"api_base_url": "http://127.0.0.1", "monthly_call_budget": 0},
         }
         self.seams = Seams(self.sandbox.transport(), lambda: self.now() + self.host_clock_error)
-        self.host = Host(self.loop, self.seams, self.config)
+        self.host = (partial(SyncHost, database) if database else Host)(self.loop, self.seams, self.config)
         self._seen = {}
         self._counted = 0
 

@@ -20,3 +20,12 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
     def time(self):
         return self._jump.now
+
+    def run_in_executor(self, executor, function, *arguments):
+        """Runs it at once, since the clock would jump past a thread."""
+        future = self.create_future()
+        try:
+            future.set_result(function(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+        return future

@@ -1,0 +1,13 @@
+"""The errors that end a run for a reason other than Airtable. Each names its cause and the next step."""
+
+
+class SettingsError(Exception):
+    """Input that only the user can mend."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__("\n".join(problems))
+        self.problems = problems
+
+
+class DestinationError(Exception):
+    """The place that takes the commits cannot do so now. What it holds is whole."""

@@ -1,0 +1,74 @@
+"""Describes a resource as columns, and its documents as values for them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..airtable.client import Json
+from ..airtable.schema import Field
+from ..engine.discovery import kind_of
+from ..engine.shape import Shape
+from .names import snake, snake_or_id
+from .values import FIT
+
+_LISTINGS = {
+    "bases": {"name": "text", "permissionLevel": "text"},
+    "tables": {"baseId": "text", "name": "text", "description": "text", "primaryFieldId": "text"}
+    | {"fields": "json", "views": "json"},
+}
+
+_PERSON = {"id": "text", "email": "text", "name": "text"}
+_KEYS = {
+    **dict.fromkeys(("singleCollaborator", "multipleCollaborators", "createdBy", "lastModifiedBy"), _PERSON),
+    "barcode": {"text": "text", "type": "text"},
+    "button": {"label": "text", "url": "text"},
+    "aiText": {"state": "text", "value": "text", "isStale": "boolean"},
+    "multipleRecordLinks": {"linked_id": "text"},
+    "multipleAttachments": {
+        "id": "text",
+        "filename": "text",
+        "url": "text",
+        "type": "text",
+        "size": "number",
+    },
+}
+"""The keys that objects are known to have. Others get their columns when they first appear."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What fills one column."""
+
+    slot: str
+    stem: str
+    kind: str
+    field: Field | None = None
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.field and self.field.kind == "list")
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """Of its object, or of each item of its list, with their kinds."""
+        return _KEYS.get(self.field.result_type or self.field.type, {}) if self.field else {}
+
+
+def sources_of(resource_id: str, shape: Shape | None) -> list[Source]:
+    if not shape:
+        return [Source(key, snake(key), kind) for key, kind in _LISTINGS[kind_of(resource_id)].items()]
+    return [
+        Source(id, snake_or_id(field.name, "field", id), field.kind if field.kind in FIT else "json", field)
+        for id, field in shape.columns().items()
+    ]
+
+
+def id_of(resource_id: str, document: Json) -> str:
+    """A copied base repeats its table ids, so a row of `tables` has the base's too."""
+    return f"{document['baseId']}/{document['id']}" if resource_id == "tables" else str(document["id"])
+
+
+def values_of(resource_id: str, document: Json) -> dict[str, Any]:
+    """By slot, without the empty and errored ones."""
+    keys = _LISTINGS.get(kind_of(resource_id))
+    cells = {key: document.get(key) for key in keys} if keys else document["fields"]
+    return {slot: value for slot, value in cells.items() if value is not None}
