@@ -1,112 +1,40 @@
-"""The endpoint and resource settings, and the messages for settings that are wrong."""
+"""The endpoint and resource settings."""
 
-import difflib
-import ipaddress
-import re
-from typing import Annotated, Any, Literal, TypeVar
-from urllib.parse import urlsplit
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
 
-from .errors import SettingsError
+from . import checks
 
 AIRTABLE_URL = "https://api.airtable.com"
 DEFAULT_SCHEDULE = "55 23 * * *"
 TOKENS_PAGE = "airtable.com/create/tokens"
-
-_NUMBER = r"(\d+(?:\.\d+)?)"
-_ISO = re.compile(rf"p(?:{_NUMBER}w)?(?:{_NUMBER}d)?(?:t(?:{_NUMBER}h)?(?:{_NUMBER}m)?(?:{_NUMBER}s)?)?")
-_SHORT = re.compile("".join(rf"(?:{_NUMBER} ?{unit} ?)?" for unit in "wdhms"))
-_RESOURCE_ID = re.compile(r"bases|tables|app[0-9A-Za-z]+/tbl[0-9A-Za-z]+")
-
-
-def seconds(duration: str) -> float:
-    """The length of an ISO 8601 duration such as `PT5M`, or of a short one such as `5m`."""
-    text = duration.strip().lower()
-    match = _ISO.fullmatch(text) or _SHORT.fullmatch(text)
-    if not match or not any(match.groups()):
-        raise ValueError(
-            f"{duration!r} is not a duration. Give weeks, days, hours, minutes or seconds, "
-            "such as PT5M (or 5m), PT1H or P1D"
-        )
-    units = (7 * 86400, 86400, 3600, 60, 1)
-    return sum(float(count or 0) * unit for count, unit in zip(match.groups(), units, strict=True))
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def is_resource_id(text: str) -> bool:
-    return bool(_RESOURCE_ID.fullmatch(text))
-
-
-def check_url(url: str) -> str:
-    parts = urlsplit(url)
-    if not parts.hostname or parts.port == 0 or parts.username or parts.query or parts.fragment:
-        raise ValueError(f"give a plain address such as {AIRTABLE_URL}")
-    if parts.scheme != "https" and not (parts.scheme == "http" and is_loopback(url)):
-        raise ValueError("use https. Plain http would expose the token, so it is for loopback only")
-    return url.rstrip("/").removesuffix("/v0")
-
-
-def _check_interval(interval: Any) -> str:
-    seconds(str(interval))
-    return str(interval)
-
-
-def _check_schedule(schedule: str) -> str:
-    from croniter import croniter  # The spec request does not need it.
-
-    # "R" picks a random time at each reading, so a firing could be missed or repeated.
-    parts = schedule.split()
-    usable = len(parts) == 5 and not re.search(r"\br\b", schedule, re.IGNORECASE)
-    if parts and not (usable and croniter.is_valid(schedule, strict=True)):
-        raise ValueError(
-            f"{schedule!r} is not a five-field cron schedule (minute hour day month weekday) that ever "
-            f'fires. Write one such as "{DEFAULT_SCHEDULE}", or "" for none'
-        )
-    return schedule
-
-
-def _check_secret(secret: str) -> str:
-    if not re.fullmatch(r"[!-~]+", secret):
-        raise ValueError("it is empty, or holds a space or a character that no token has. Copy it again")
-    return secret
-
-
-def _check_id(text: str) -> str:
-    if not is_resource_id(text):
-        raise ValueError(f"{text!r} is not <base id>/<table id>, bases or tables. Copy it from `discover`")
-    return text
-
-
-def _choice(value: Any) -> Any:
-    """YAML 1.1 reads a bare `off` as false."""
-    return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
-
-
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+SCOPES = ("data.records:read", "schema.bases:read", "webhook:manage", "data.recordComments:read")
 
 
 def _titled(credentials: Any) -> Any:
     if isinstance(credentials, dict):
-        return {"credentials_title": "Private App Credentials", **credentials}
+        kind = "OAuth Credentials" if "refresh_token" in credentials else "Private App Credentials"
+        return {"credentials_title": kind, **credentials}
     return credentials
 
 
-def _secret(title: str, description: str) -> Any:
-    return Field(title=title, description=description, repr=False, json_schema_extra={"secret": True})
+def _secret(title: str, description: str, **default: Any) -> Any:
+    return Field(
+        title=title, description=description, repr=False, json_schema_extra={"secret": True}, **default
+    )
 
 
-Secret = Annotated[str, AfterValidator(_check_secret)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Secret = Annotated[str, AfterValidator(checks.check_secret)]
+Names = Annotated[list[str], BeforeValidator(checks.listed)]
 
 
 class Settings(BaseModel):
@@ -135,13 +63,30 @@ class TokenCredentials(Settings):
     )
 
 
+class OAuthCredentials(Settings):
+    model_config = ConfigDict(title="OAuth", json_schema_extra={"x-oauth2-provider": "airtable"})
+
+    credentials_title: Literal["OAuth Credentials"] = Field(
+        default="OAuth Credentials", title="Kind of credentials", description="Marks an OAuth grant."
+    )
+    client_id: Secret = _secret("Client id", "Of the OAuth integration.")
+    client_secret: str | None = _secret(
+        "Client secret", "Of the OAuth integration, if it has one.", default=None
+    )
+    access_token: Secret = _secret("Access token", "It lasts an hour.")
+    refresh_token: Secret = _secret("Refresh token", "It works once, and lasts 60 days.")
+    access_token_expires_at: (
+        Annotated[datetime, AfterValidator(lambda t: t.replace(tzinfo=t.tzinfo or UTC))] | None
+    ) = Field(default=None, title="Expiry", description="When the access token expires.")
+
+
 class Advanced(Settings):
-    api_base_url: Annotated[str, AfterValidator(check_url)] = Field(
+    api_base_url: Annotated[str, AfterValidator(checks.check_url)] = Field(
         default=AIRTABLE_URL,
         title="API address",
         description="Where Airtable's API is. Plain http is accepted for loopback only.",
     )
-    change_feed: Annotated[Literal["auto", "off"], BeforeValidator(_choice)] = Field(
+    change_feed: Annotated[Literal["auto", "off"], BeforeValidator(checks.choice)] = Field(
         default="auto",
         title="Change feed",
         description="auto uses a webhook where the token and role allow it. off never touches webhooks.",
@@ -151,6 +96,11 @@ class Advanced(Settings):
         ge=0,
         title="Monthly call budget",
         description="Unset intervals stretch, up to a day, so that the forecast fits. 0 means no budget.",
+    )
+    discover_comments: bool = Field(
+        default=False,
+        title="Discover comments",
+        description="Also discovers each table's comments. Needs the scope data.recordComments:read.",
     )
     max_requests_per_second: float = Field(
         default=5,
@@ -164,14 +114,26 @@ class Advanced(Settings):
 class Endpoint(Settings):
     model_config = ConfigDict(title="Airtable")
 
-    credentials: Annotated[TokenCredentials, BeforeValidator(_titled)] = Field(
-        title="Authentication", description="How to sign in to Airtable."
+    credentials: Annotated[
+        TokenCredentials | OAuthCredentials,
+        Field(discriminator="credentials_title"),
+        BeforeValidator(_titled),
+    ] = Field(title="Authentication", description="How to sign in to Airtable.")
+    bases: Names = Field(
+        default=[], title="Bases", description="Ids or names of the bases to discover. Empty means all."
     )
     advanced: Advanced = Field(
         default_factory=Advanced,
         title="Advanced",
         description="Settings that most captures leave alone.",
         json_schema_extra={"advanced": True},
+    )
+
+
+class SortKey(Settings):
+    field: str = Field(title="Field", description="A field's name or id.")
+    direction: Annotated[Literal["asc", "desc"], BeforeValidator(checks.choice)] = Field(
+        default="asc", title="Direction", description="Ascending or descending."
     )
 
 
@@ -183,67 +145,102 @@ class Resource(Settings):
         title="Name",
         description="A label: base name/table name/table id. Enough by itself, even after a rename.",
     )
-    id: Annotated[str, AfterValidator(_check_id)] | None = Field(
+    id: Annotated[str, AfterValidator(checks.check_id)] | None = Field(
         default=None,
         title="Id",
-        description="The identity: base id/table id, bases or tables. Discovery sets it.",
+        description="Set by discovery: base id/table id, the same with /comments, bases or tables.",
     )
-    interval: Annotated[str, BeforeValidator(_check_interval)] | None = Field(
+    interval: Annotated[str, BeforeValidator(checks.check_interval)] | None = Field(
         default=None,
         title="Interval",
         description="Time between syncs, such as PT5M. Unset: 5 minutes for the feed or a poll, 15 for "
-        "a full refresh, an hour for metadata, all within the budget.",
+        "a full refresh, an hour for metadata and comments, all within the budget.",
     )
-    schedule: Annotated[str, AfterValidator(_check_schedule)] = Field(
+    schedule: Annotated[str, AfterValidator(checks.check_schedule)] = Field(
         default=DEFAULT_SCHEDULE,
         title="Formula refresh schedule",
         description="Five-field UTC cron for the refresh of computed fields. Empty turns it off.",
     )
 
+    sync_mode: Annotated[Literal["auto", "incremental", "full_refresh"], BeforeValidator(checks.choice)] = (
+        Field(
+            default="auto",
+            title="Sync mode",
+            description="Without a change feed, auto polls only a table with a Last modified time field, and "
+            "incremental polls any. full_refresh always scans.",
+        )
+    )
+    capture_deletes: bool = Field(
+        default=True,
+        title="Capture deletes",
+        description="Off sends no tombstones. It must be stated when the filter uses NOW() or TODAY().",
+    )
+    view: str | None = Field(
+        default=None, title="View", description="A view's name or id. A record that leaves it is a delete."
+    )
+    filter_by_formula: Annotated[str, AfterValidator(checks.check_formula)] | None = Field(
+        default=None,
+        title="Filter",
+        description="An Airtable formula. A record that stops matching is a delete.",
+    )
+    fields: Names = Field(default=[], title="Fields", description="Names or ids to capture. Empty means all.")
+    exclude_fields: Names = Field(
+        default=[],
+        title="Excluded fields",
+        description="Names or ids to leave out. A name also covers any later field of that name.",
+    )
+    sort: list[SortKey] = Field(
+        default=[], title="Sort", description="The order for max_records. It makes the table a full refresh."
+    )
+    max_records: int | None = Field(
+        default=None,
+        ge=1,
+        title="Most records",
+        description="Keeps the first N. It makes the table a full refresh.",
+    )
+    cell_format: Annotated[Literal["json", "string"], BeforeValidator(checks.choice)] = Field(
+        default="json",
+        title="Cell format",
+        description="string gives cells as Airtable displays them, and needs time_zone and user_locale.",
+    )
+    time_zone: str | None = Field(
+        default=None, title="Time zone", description="For string cells, such as Europe/Paris."
+    )
+    user_locale: str | None = Field(
+        default=None, title="Locale", description="For string cells, such as en-gb."
+    )
+    return_fields_by_field_id: bool = Field(
+        default=False,
+        title="Fields by id",
+        description="Keys the cells by field id, which no rename changes.",
+    )
+    record_metadata: Annotated[list[Literal["commentCount"]], BeforeValidator(checks.listed)] = Field(
+        default=[], title="Record metadata", description="commentCount adds that number beside the fields."
+    )
+    page_size: int = Field(
+        default=100, ge=1, le=100, title="Page size", description="Records a call. Fewer cost more calls."
+    )
 
-S = TypeVar("S", bound=Settings)
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.cell_format == "string" and not (self.time_zone and self.user_locale):
+            raise ValueError(
+                "cell_format: string needs time_zone and user_locale. Add them, such as UTC and en-gb"
+            )
+        if (
+            checks.reads_clock(self.filter_by_formula or "")
+            and "capture_deletes" not in self.model_fields_set
+        ):
+            raise ValueError(
+                "the filter reads the clock, so records will age out of it. Set capture_deletes: true to "
+                "delete them downstream, or false to keep them"
+            )
+        return self
 
+    @property
+    def filtered(self) -> bool:
+        return bool(self.view or self.filter_by_formula)
 
-def parse(model: type[S], raw: Any, where: str, *, lenient: bool = False) -> S:
-    """Checks settings, and reports all their problems together. `lenient` ignores unknown keys."""
-    if isinstance(raw, dict):
-        raw = {key: value for key, value in raw.items() if key != "_meta"}  # Flow's own notes
-    try:
-        return model.model_validate(raw, extra="ignore" if lenient else None)
-    except ValidationError as error:
-        raise SettingsError(*(_explain(detail, where) for detail in error.errors())) from None
-
-
-def parse_all(raw_resources: list[Any]) -> tuple[list[Resource], list[str]]:
-    """The resources whose settings are in order, and the problems of the others."""
-    resources: list[Resource] = []
-    problems: list[str] = []
-    for position, raw in enumerate(raw_resources, 1):
-        name = raw.get("name") if isinstance(raw, dict) else None
-        try:
-            resources.append(parse(Resource, raw, f'Binding "{name}"' if name else f"Binding {position}"))
-        except SettingsError as error:
-            problems += error.problems
-    return resources, problems
-
-
-def _explain(error: ErrorDetails, where: str) -> str:
-    """Words for one of pydantic's errors, without its input, which may be a token."""
-    keys = [str(key) for key in error["loc"] if not str(key).endswith(" Credentials")]
-    if error["type"] == "extra_forbidden":
-        # A key that is no plain word may be a token that lost the space after its colon.
-        key = re.sub(r"\W.*", "...", keys[-1][:40])
-        known = [name for model in Settings.__subclasses__() for name in model.model_fields]
-        near = difflib.get_close_matches(key.lower(), known, n=1)
-        remedy = "Remove it."
-        if near:
-            remedy = "It belongs at another level." if near[0] == key else f"Did you mean {near[0]}?"
-        return f"{where}: there is no setting {'.'.join([*keys[:-1], key])}. {remedy}"
-    place = f"{where}: {'.'.join(keys)}" if keys else where
-    if error["type"] == "missing":
-        return f"{place} is missing. Add it."
-    if error["type"] in ("model_type", "model_attributes_type"):
-        return f"{place} must be a mapping of settings. Write it as key: value."
-    if error["input"] is None:
-        return f"{place} has no value. Give it one, or remove the key."
-    return f"{place}: {error['msg'].removeprefix('Value error, ').replace('Input should', 'it must')}."
+    @property
+    def always_scanned(self) -> bool:
+        return self.sync_mode == "full_refresh" or bool(self.sort or self.max_records)

@@ -5,8 +5,8 @@ class SettingsError(Exception):
     """Input that only the user can mend."""
 
     def __init__(self, *problems: str) -> None:
-        super().__init__("\n".join(problems))
-        self.problems = problems
+        self.problems = tuple(dict.fromkeys(problems))
+        super().__init__("\n".join(self.problems))
 
 
 class DestinationError(Exception):

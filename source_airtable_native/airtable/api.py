@@ -12,8 +12,6 @@ from .client import Client, Json
 from .errors import NoAccess, Rejected, Unavailable
 from .schema import Base, Table
 
-PAGE_SIZE = 100
-
 # Bounds on open walks keep their offsets alive and memory flat. Bulk and fresh walks each have their own.
 WALKS_PER_BASE = 6
 _WALKS = 40
@@ -35,6 +33,12 @@ class Query:
 
     def where(self, condition: str) -> "Query":
         return replace(self, conditions=(condition, *self.conditions))
+
+    def in_bulk(self, bulk: bool = True) -> "Query":
+        return replace(self, bulk=bulk)
+
+    def unfiltered(self) -> "Query":
+        return replace(self, conditions=(), options={k: v for k, v in self.options.items() if k != "view"})
 
     def having(self, **options: object) -> "Query":
         return replace(self, options=self.options | options)
@@ -58,7 +62,7 @@ class Api:
 
     async def bases(self) -> list[Base]:
         try:
-            listed = await self.collect("/v0/meta/bases", "bases")
+            listed = await self._collect("/v0/meta/bases", "bases")
         except NoAccess:
             raise NoAccess(
                 f"The token may not list bases. Give it the scope schema.bases:read at {TOKENS_PAGE}."
@@ -78,13 +82,24 @@ class Api:
             ) from None
         return {table["id"]: Table.of(base_id, table) for table in answer["tables"]}
 
-    async def collect(self, path: str, key: str, base_id: str = "") -> list[Json]:
+    async def comments(self, table: Table, record_id: str) -> list[Json]:
+        path = f"/v0/{table.base_id}/{table.id}/{record_id}/comments"
+        try:
+            return await self._collect(path, "comments", table.base_id)
+        except NoAccess:
+            raise NoAccess(
+                f"Can't read comments. Give the token the scope data.recordComments:read at {TOKENS_PAGE}."
+            ) from None
+
+    async def _collect(self, path: str, key: str, base_id: str = "") -> list[Json]:
         """All the items of a short listing that is paged by a query parameter."""
         items: list[Json] = []
         offsets: set[str] = set()
         params = None
         while True:
-            answer = await self.client.request("GET", path, base_id=base_id, expect=key, params=params)
+            answer = await self.client.request(
+                "GET", path, base_id=base_id, expect=key, params=params, bulk=bool(base_id)
+            )
             items += answer[key]
             if not (offset := _next_offset(answer, offsets)):
                 return items
@@ -112,6 +127,10 @@ class Api:
     async def _pages(self, query: Query) -> AsyncGenerator[Page]:
         path = f"/v0/{query.base_id}/{query.table_id}/listRecords"
         start = {"returnFieldsByFieldId": True, **query.options}
+        # Airtable reads these two from the URL alone, even for a POST.
+        params: dict[str, str] = {
+            key: str(start.pop(key)) for key in ("timeZone", "userLocale") if key in start
+        }
         if query.conditions:
             start["filterByFormula"] = formulas.all_of(*query.conditions)
         body, restarts = start, 0
@@ -119,7 +138,13 @@ class Api:
         while True:
             try:
                 answer = await self.client.request(
-                    "POST", path, base_id=query.base_id, expect="records", body=body, bulk=query.bulk
+                    "POST",
+                    path,
+                    base_id=query.base_id,
+                    expect="records",
+                    params=params,
+                    body=body,
+                    bulk=query.bulk,
                 )
             except NoAccess:
                 raise NoAccess(

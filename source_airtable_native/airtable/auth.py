@@ -13,6 +13,8 @@ class Auth(Protocol):
     async def rejected(self, token: str) -> None:
         """Airtable answered 401 to `token`. Returns if `token()` now has another, else raises BadToken."""
 
+    async def close(self) -> None: ...
+
 
 @dataclass(frozen=True)
 class PersonalToken:
@@ -26,3 +28,6 @@ class PersonalToken:
             "Airtable rejected the access token (HTTP 401). Check that it was copied whole, "
             f"or create a new one at {TOKENS_PAGE}."
         )
+
+    async def close(self) -> None:
+        """There is nothing to finish."""

@@ -13,7 +13,7 @@ import httpx
 import orjson
 
 from .. import __version__
-from ..config import is_loopback
+from ..checks import is_loopback
 from .auth import Auth
 from .errors import BadToken, MonthlyCap, NoAccess, Rejected, Unavailable, kind_and_message
 from .pacing import Pacer
@@ -69,6 +69,7 @@ class Client:
         return line.latency * line.pacer.rate
 
     async def close(self) -> None:
+        await self._auth.close()
         for line in self._lines.values():
             await line.http.aclose()
 
@@ -91,7 +92,9 @@ class Client:
             if self._time() < line.capped_until:
                 raise MonthlyCap
             await line.pacer.wait(bulk)
-            token = await self._auth.token()
+            turn, token = self._time(), await self._auth.token()
+            if self._time() - turn > 0.05:
+                continue  # Calls that waited for a new token would all leave at once.
             delay = 2.0**failures
             try:
                 response = await self._send(line, method, path, token, params, body)

@@ -2,9 +2,10 @@
 
 import math
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+PAGE_SIZE = 100
 ID_ALPHABET = string.digits + string.ascii_uppercase + string.ascii_lowercase
 PREFIXES = [f"rec{first}{second}" for first in ID_ALPHABET for second in ID_ALPHABET]
 """How a record id can begin, in byte order."""
@@ -25,6 +26,12 @@ def id_between(start: int, end: int) -> str:
 
 def id_in(record_ids: Iterable[str]) -> str:
     return any_of(*(f"RECORD_ID()={_text(record_id)}" for record_id in record_ids))
+
+
+def id_batches(record_ids: Iterable[str]) -> Iterator[str]:
+    """Conditions that each name one page of these records."""
+    ids = sorted(record_ids)
+    return (id_in(ids[start : start + PAGE_SIZE]) for start in range(0, len(ids), PAGE_SIZE))
 
 
 def modified_time(field_id: str | None) -> str:

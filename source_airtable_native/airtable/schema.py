@@ -57,6 +57,14 @@ class Field:
     name: str
     type: str
     options: dict[str, Any]
+    as_text: bool = False
+    """Its cells are read as Airtable displays them."""
+
+    @property
+    def inputs(self) -> list[str]:
+        """The ids of the fields that its value is worked out from, in this table or a linked one."""
+        linked = [self.options.get(key) for key in ("recordLinkFieldId", "fieldIdInLinkedTable")]
+        return [id for id in (*(self.options.get("referencedFieldIds") or ()), *linked) if id]
 
     @property
     def computed(self) -> bool:
@@ -69,6 +77,8 @@ class Field:
     @property
     def kind(self) -> str:
         """What its cells should hold. Only a hint: a numeric formula can yield a list."""
+        if self.as_text:
+            return "text"
         derived = self.type in ("formula", "rollup", "createdTime", "lastModifiedTime")
         return _KINDS.get(self.result_type if derived and self.result_type else self.type, "unknown")
 

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 
-from ..config import Resource, parse
+from ..config import Resource
 from ..engine.capture import Options
 from ..engine.commits import Binding
 from ..engine.connection import Connection
@@ -11,6 +11,7 @@ from ..engine.names import resolve
 from ..engine.state import State
 from ..engine.validation import resolve_all
 from ..errors import SettingsError
+from ..parsing import parse
 from .catalog import Catalog
 
 log = logging.getLogger(__name__)

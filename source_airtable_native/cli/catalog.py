@@ -9,9 +9,13 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from ..config import TOKENS_PAGE, Endpoint, Resource, Settings, parse, parse_all
+from ..checks import check_url
+from ..config import AIRTABLE_URL, TOKENS_PAGE, Endpoint, Resource, Settings
+from ..engine.connection import Seams
 from ..errors import SettingsError
 from ..flow.requests import Collection
+from ..parsing import parse, parse_all
+from .credentials import CredentialsFile
 
 DEFAULT_FILE = Path("acmeCapture.yaml")
 
@@ -62,6 +66,7 @@ class Catalog:
     endpoint: Endpoint
     bindings: list[Listed]
     adds_bindings: bool
+    seams: Seams
 
     @property
     def enabled(self) -> list[Listed]:
@@ -74,7 +79,8 @@ class Catalog:
 def load(path: Path | None, capture: str | None) -> Catalog:
     if path is None and not DEFAULT_FILE.exists():
         config = {"credentials": {"access_token": "${AIRTABLE_TOKEN}"}}
-        return Catalog(None, capture or "acmeCo/airtable", _endpoint(config, "The environment"), [], True)
+        endpoint, seams = _endpoint(config, "The environment")
+        return Catalog(None, capture or "acmeCo/airtable", endpoint, [], True, seams)
     path = path or DEFAULT_FILE
     document = read_yaml(path, YAML(typ="safe"))
     name = _choose(path, document, capture)
@@ -83,7 +89,7 @@ def load(path: Path | None, capture: str | None) -> Catalog:
 
     resources, problems = parse_all([binding.resource for binding in bindings])
     try:
-        endpoint = _endpoint(_config(path, spec.endpoint), f"{path}, config")
+        endpoint, seams = _endpoint(_config(path, spec.endpoint), f"{path}, config")
     except SettingsError as error:
         raise SettingsError(*error.problems, *problems) from None
     if problems:
@@ -92,13 +98,8 @@ def load(path: Path | None, capture: str | None) -> Catalog:
         Listed(resource, b.target, b.disable, b.backfill, _collection(document, b.target))
         for b, resource in zip(bindings, resources, strict=True)
     ]
-    return Catalog(
-        path,
-        name,
-        endpoint,
-        listed,
-        not bindings or bool(spec.autoDiscover and spec.autoDiscover.addNewBindings),
-    )
+    adds = not bindings or bool(spec.autoDiscover and spec.autoDiscover.addNewBindings)
+    return Catalog(path, name, endpoint, listed, adds, seams)
 
 
 def read_yaml(path: Path, yaml: YAML) -> Any:
@@ -149,18 +150,38 @@ def _config(path: Path, endpoint: dict[str, Any]) -> Any:
     return read_yaml(path.parent / config, YAML(typ="safe")) if isinstance(config, str) else config
 
 
-def _endpoint(config: Any, where: str) -> Endpoint:
+def _endpoint(config: Any, where: str) -> tuple[Endpoint, Seams]:
     if isinstance(config, dict) and "sops" in config:
         raise SettingsError(
             f"{where}: it is encrypted with sops, which only Flow decrypts. For the commands, use a plain "
             'config with access_token: "${AIRTABLE_TOKEN}".'
         )
+    if not isinstance(config, dict):
+        raise SettingsError(f"{where} must be a mapping of settings. Write it as key: value.")
+    login, seams = CredentialsFile(), Seams()
+    if login.path.exists() and _means_login(config.get("credentials"), login):
+        config, seams = config | {"credentials": login.read().model_dump()}, Seams(token_store=login)
     config = _expanded(config)
-    if (url := os.environ.get("AIRTABLE_API_URL")) and isinstance(config, dict):
-        advanced = config.get("advanced") or {}
-        if isinstance(advanced, dict):
-            config["advanced"] = {"api_base_url": url, **advanced}
-    return parse(Endpoint, config, where)
+    if isinstance(advanced := config.get("advanced") or {}, dict):
+        config["advanced"] = {"api_base_url": api_url(), **advanced}
+    return parse(Endpoint, config, where), seams
+
+
+def _means_login(credentials: Any, login: CredentialsFile) -> bool:
+    """Whether the config has no credentials of its own, or names the client that `login` signed in with."""
+    match credentials:
+        case {"client_id": client_id}:
+            return bool(_expanded(client_id) == login.read().client_id)
+        case {"access_token": "${AIRTABLE_TOKEN}"}:
+            return not os.environ.get("AIRTABLE_TOKEN")
+    return credentials is None
+
+
+def api_url() -> str:
+    try:
+        return check_url(os.environ.get("AIRTABLE_API_URL", "").strip() or AIRTABLE_URL)
+    except ValueError as error:
+        raise SettingsError(f"AIRTABLE_API_URL: {error}.") from None
 
 
 def _expanded(value: Any) -> Any:
@@ -175,7 +196,9 @@ def _variable(match: re.Match[str]) -> str:
     if value := os.environ.get(match[1]):
         return value
     what = (
-        f"a token from {TOKENS_PAGE}" if match[1] == "AIRTABLE_TOKEN" else "the value that the config needs"
+        f"a token from {TOKENS_PAGE}, or run `login`"
+        if match[1] == "AIRTABLE_TOKEN"
+        else "the value that the config needs"
     )
     raise SettingsError(f"The environment variable {match[1]} is not set. Set it to {what}.")
 

@@ -180,6 +180,26 @@ def status(
 
 
 @cli.command()
+@click.option(
+    "--client-id", required=True, envvar="AIRTABLE_CLIENT_ID", help="Of your own OAuth integration."
+)
+@click.option(
+    "--client-secret", envvar="AIRTABLE_CLIENT_SECRET", help="Better given as $AIRTABLE_CLIENT_SECRET."
+)
+@click.option("--scope", "scopes", multiple=True, help="May be repeated. By default, all four that are used.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8790, show_default=True, help="For the redirect."
+)
+def login(client_id: str, client_secret: str | None, scopes: tuple[str, ...], port: int) -> None:
+    """Sign in with OAuth, instead of using a token."""
+    from ..config import SCOPES
+    from .login import authorize, finish_login
+
+    client_id = client_id.strip()
+    _run(lambda: finish_login(client_id, client_secret, authorize(client_id, scopes or SCOPES, port)))
+
+
+@cli.command()
 def demo() -> None:
     """Watch the engine follow a simulated Airtable."""
     from .demo import run_demo

@@ -8,7 +8,7 @@ import orjson
 from ..airtable.client import Json
 from ..engine.budget import PLAN_CAPS
 from ..engine.commits import proposed
-from ..engine.connection import Seams, connect
+from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.plan import Plan, Planned, plan
 from ..engine.schedule import span
@@ -20,7 +20,7 @@ from .terminal import READS, label, paragraph, print_notes, print_table, working
 
 
 async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
-    async with connect(catalog.endpoint, Seams()) as connection:
+    async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Sizing the tables"):
             bindings, options = await bind(connection, catalog, State(None))
             resources = {binding.id: binding.resource for binding in bindings}

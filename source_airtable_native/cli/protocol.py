@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..engine.capture import Capture
 from ..engine.commits import Commit
-from ..engine.connection import Seams, connect
+from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.state import State
 from ..engine.validation import validate
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 async def run_discover(catalog: Catalog, write: bool) -> Exit:
     if write and not catalog.path:
         raise SettingsError("--write needs a catalog file. Start from the project's acmeCapture.yaml.")
-    async with connect(catalog.endpoint, Seams()) as connection:
+    async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Reading the bases' schemas"):
             found = await discover(connection)
         if write and catalog.path:
@@ -43,7 +43,7 @@ async def run_discover(catalog: Catalog, write: bool) -> Exit:
 
 
 async def run_validate(catalog: Catalog) -> Exit:
-    async with connect(catalog.endpoint, Seams()) as connection:
+    async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Checking the token and the bindings"):
             ids, problems = await validate(connection, [listed.resource for listed in catalog.enabled], {})
             if catalog.adds_bindings and not problems:
@@ -68,7 +68,7 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, res
         async def write(commits: list[Commit]) -> None:
             await (file.store(commits, _print) if file else _print(*commits))
 
-        async with connect(catalog.endpoint, Seams()) as connection:
+        async with connect(catalog.endpoint, catalog.seams) as connection:
             bindings, options = await bind(connection, catalog, state, once, resync)
             capture = Capture(connection, bindings, state, replace(options, feed=bool(file) or not once))
             await stdout(line({"opened": {}}))

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from ..engine.connection import Seams, connect
+from ..engine.connection import connect
 from ..engine.state import State
 from ..errors import SettingsError
 from ..flow.exits import Exit, outcome
@@ -24,7 +24,7 @@ async def run_sync(catalog: Catalog, url: str, layout: Layout, once: bool, resyn
     with ExitStack() as stack:
         db = stack.enter_context(closing(open_database(url, layout.schema, create=True)))
         destination = stack.enter_context(closing(Destination(db, catalog.name, layout, time.time)))
-        async with connect(catalog.endpoint, Seams()) as connection:
+        async with connect(catalog.endpoint, catalog.seams) as connection:
             try:
                 binder = partial(bind, connection, catalog, once=once, resync=resync)
                 capture = await sync(connection, destination, binder, progress)

@@ -8,7 +8,7 @@ import click
 import orjson
 
 from ..airtable.client import Json
-from ..config import seconds
+from ..checks import seconds
 from ..engine.feed import GAIN
 from ..engine.overview import month_of
 from ..engine.schedule import span

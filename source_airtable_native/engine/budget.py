@@ -90,23 +90,32 @@ def _calls(loads: Counter[Load], stretch: float) -> float:
         by_base[load.base_id].append(load)
     total = sum(load.calls(stretch) * count for load, count in loads.items())
     for base_id, group in by_base.items():
-        intervals = sorted({load.every(stretch) for load in group})
-        ticks = _ticks(intervals)
         if base_id is None:
             # The list of bases, and the schemas of those that no binding reads anyway.
-            total += ticks * (1 + max(0, max(load.pages for load in group) - (len(by_base) - 1)))
+            total += _ticks(group, stretch) * (
+                1 + max(0, max(load.pages for load in group) - (len(by_base) - 1))
+            )
             continue
-        ticks += sum(map(_refreshes, {load.schedule for load in group if load.mode in ("poll", "feed")}))
-        total += ticks + min(ticks, MONTH / DAY)  # The schema or the payloads, and a daily look at webhooks.
-        if any(load.mode == "feed" for load in group):
-            total += MONTH / max(HOUR, math.ceil(SCHEMA_KEEP / intervals[0]) * intervals[0])
+        fed = [load for load in group if load.mode == "feed"]
+        payloads, schemas = (
+            _ticks(fed, stretch),
+            _ticks([load for load in group if load.mode != "feed"], stretch),
+        )
+        if fed:
+            every = min(load.every(stretch) for load in fed)
+            schemas = max(schemas, MONTH / max(HOUR, math.ceil(SCHEMA_KEEP / every) * every))
+        total += (
+            payloads + schemas + min(payloads + schemas, MONTH / DAY)
+        )  # And a daily look at the webhooks.
     return total
 
 
-def _ticks(intervals: list[float]) -> float:
-    """A month's moments at which something is due. A multiple of a shorter interval adds none."""
+def _ticks(loads: list[Load], stretch: float) -> float:
+    """A month's moments at which one of them is due. A multiple of a shorter interval adds none."""
+    intervals = sorted({load.every(stretch) for load in loads})
     own = [each for index, each in enumerate(intervals) if all(each % less for less in intervals[:index])]
-    return sum(MONTH / interval for interval in own)
+    schedules = {load.schedule for load in loads if load.mode in ("poll", "feed")}
+    return sum(MONTH / interval for interval in own) + sum(map(_refreshes, schedules))
 
 
 @cache

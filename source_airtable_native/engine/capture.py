@@ -8,15 +8,17 @@ from functools import partial
 from hashlib import blake2b
 
 from ..airtable.errors import BadToken, ReadError
+from .comments import read_comments
 from .commits import Binding, Commit, Outbox, Write, proposed
 from .connection import Connection
 from .discovery import base_of, discover, kind_of
+from .exclusions import Exclusions
 from .feed import Feed
 from .follower import Reader, follow
 from .ledger import Ledger, warn_of_size
 from .listings import Listing, read_bases, read_tables
 from .overview import DISCOVERY, Overview
-from .state import FeedState, State
+from .state import Entry, FeedState, State
 from .tables import TableReader
 from .tasks import task_group
 
@@ -59,6 +61,8 @@ class Capture:
         self._numbers = {binding.number for binding in bindings}
         self._followers: dict[str, asyncio.Task[None]] = {}
         self._feeds: dict[str, Feed] = {}
+        resources = {binding.id: binding.resource for binding in bindings}
+        self._exclusions = Exclusions(resources, lambda id: state.entries.get(id, Entry()).pins)
 
     async def run(self, write: Write) -> None:
         async def write_counted(commits: list[Commit]) -> None:
@@ -99,16 +103,20 @@ class Capture:
         ledger = Ledger(binding, self._state, self._outbox, self._options.record_limit)
         if binding.id in self._options.resync:
             ledger.resend()
-        reader: Reader
-        if (kind := kind_of(binding.id)) == "records":
-            feed = self._feed(binding.id.split("/")[0])
-            reader = TableReader(self._connection, ledger, feed, self._options.as_rows)
-        else:
-            reader = Listing(
-                ledger, partial(read_bases if kind == "bases" else read_tables, self._connection)
-            )
-        self.readers[binding.id] = reader
+        self.readers[binding.id] = reader = self._reader(ledger)
         self._followers[binding.id] = group.create_task(follow(reader, self.overview))
+
+    def _reader(self, ledger: Ledger) -> Reader:
+        connection, binding, pins = self._connection, ledger.binding, self._state.common.pins
+        match kind_of(binding.id):
+            case "bases":
+                return Listing(ledger, partial(read_bases, connection, pins))
+            case "tables":
+                return Listing(ledger, partial(read_tables, connection, pins, self._exclusions))
+            case "comments":
+                return Listing(ledger, partial(read_comments, connection))
+        feed = None if binding.resource.always_scanned else self._feed(binding.id.split("/")[0])
+        return TableReader(connection, ledger, feed, self._exclusions, self._options.as_rows)
 
     def _feed(self, base_id: str) -> Feed | None:
         if self._connection.endpoint.advanced.change_feed == "off" or not self._options.feed:
@@ -126,7 +134,10 @@ class Capture:
         while True:
             pause = None
             try:
-                found = {resource.id: resource for resource in await discover(self._connection, since)}
+                found = {
+                    resource.id: resource
+                    for resource in await discover(self._connection, self._state.common.pins, since)
+                }
             except ReadError as error:
                 overview.failed(DISCOVERY, error)
                 pause = error.retry_after or 300

@@ -12,11 +12,12 @@ from typing import Generic, TypeVar
 import httpx
 
 from ..airtable.api import Api
-from ..airtable.auth import PersonalToken
+from ..airtable.auth import Auth, PersonalToken
 from ..airtable.client import Client, Clock
 from ..airtable.errors import NoAccess, ReadError
+from ..airtable.oauth import OAuth, TokenStore
 from ..airtable.schema import Table
-from ..config import Endpoint
+from ..config import Endpoint, OAuthCredentials
 
 T = TypeVar("T")
 
@@ -27,6 +28,8 @@ class Seams:
 
     transport: httpx.AsyncBaseTransport | None = None
     clock: Clock = time.time
+    token_store: TokenStore | None = None
+    """Without one, OAuth tokens are never refreshed."""
 
 
 class Shared(Generic[T]):
@@ -87,9 +90,13 @@ class Connection:
 
 @asynccontextmanager
 async def connect(endpoint: Endpoint, seams: Seams) -> AsyncIterator[Connection]:
+    url, credentials = endpoint.advanced.api_base_url, endpoint.credentials
+    auth: Auth = PersonalToken(credentials.access_token)
+    if isinstance(credentials, OAuthCredentials):
+        auth = OAuth(url, credentials, seams.token_store, seams.clock, seams.transport)
     client = Client(
-        endpoint.advanced.api_base_url,
-        PersonalToken(endpoint.credentials.access_token),
+        url,
+        auth,
         rate=endpoint.advanced.max_requests_per_second,
         clock=seams.clock,
         transport=seams.transport,

@@ -10,11 +10,13 @@ from ..airtable.errors import NoAccess
 from ..airtable.schema import Base, Table
 from ..config import DEFAULT_SCHEDULE, Resource
 from .connection import Connection
+from .selection import Pins, UnknownName, choices, pinned
 from .tasks import gather
 
 log = logging.getLogger(__name__)
 
 METADATA = ("bases", "tables")
+COMMENTS = "/comments"
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,20 @@ class Found:
 
     @property
     def collection(self) -> str:
-        """The name as Flow would normalise it."""
-        return "_".join(re.findall(r"[\w.-]+(?:/[\w.-]+)*", unicodedata.normalize("NFKC", self.name)))
+        """The name as Flow would normalise it. Flow allows no collection beneath another."""
+        name = self.name.removesuffix(COMMENTS) + " comments" if kind_of(self.id) == "comments" else self.name
+        return "_".join(re.findall(r"[\w.-]+(?:/[\w.-]+)*", unicodedata.normalize("NFKC", name)))
 
 
 def kind_of(resource_id: str) -> str:
-    """`records`, `bases` or `tables`."""
-    return resource_id if resource_id in METADATA else "records"
+    """`records`, `comments`, `bases` or `tables`."""
+    return (
+        resource_id
+        if resource_id in METADATA
+        else "comments"
+        if resource_id.endswith(COMMENTS)
+        else "records"
+    )
 
 
 def base_of(resource_id: str) -> str | None:
@@ -46,6 +55,21 @@ def base_of(resource_id: str) -> str | None:
 
 def key_of(resource_id: str) -> list[str]:
     return ["/baseId", "/id"] if resource_id == "tables" else ["/id"]
+
+
+async def chosen_bases(connection: Connection, pins: Pins, since: float = 0) -> list[Base]:
+    """Those that the `bases` setting names, or all."""
+    bases, chosen = await connection.bases.get(since), set[str]()
+    names = {base.id: base.name for base in bases}
+    for name in connection.endpoint.bases:
+        ids = pinned(pins, "bases", name, names)
+        # An id cannot be stale, so its base was withdrawn. A name may just be out of date.
+        if ids is None and not re.fullmatch(r"app[0-9A-Za-z]{14}", name):
+            raise UnknownName(f"bases: the token sees no base {name!r}. Write one of: {choices(names)}.")
+        if not ids:
+            log.warning("Skipped base %s: the token does not see it.", name)
+        chosen.update(ids or ())
+    return [base for base in bases if base.id in chosen or not connection.endpoint.bases]
 
 
 async def schemas(connection: Connection, bases: list[Base], since: float = 0) -> dict[Base, list[Table]]:
@@ -64,8 +88,11 @@ async def schemas(connection: Connection, bases: list[Base], since: float = 0) -
     return {base: tables for base, tables in zip(bases, listed, strict=True) if tables is not None}
 
 
-async def discover(connection: Connection, since: float = 0) -> list[Found]:
-    bases = sorted(await connection.bases.get(since), key=lambda base: (base.name, base.id))
+async def discover(connection: Connection, pins: Pins | None = None, since: float = 0) -> list[Found]:
+    bases = sorted(
+        await chosen_bases(connection, {} if pins is None else pins, since),
+        key=lambda base: (base.name, base.id),
+    )
     readable = await schemas(connection, bases, since)
     for base in bases:
         if base not in readable:
@@ -81,8 +108,10 @@ async def discover(connection: Connection, since: float = 0) -> list[Found]:
     uses = Counter(named(base, table, base.name).collection.casefold() for base, table in pairs)
     found = [Found(name, name) for name in METADATA]
     for base, table in pairs:
-        # A copied base repeats its table ids. And Flow allows no collection beneath another.
+        # A copied base repeats its table ids, and a base can be named like the metadata.
         collection = named(base, table, base.name).collection.casefold()
         clash = uses[collection] > 1 or collection.split("/")[0] in METADATA
         found.append(named(base, table, f"{base.name} {base.id}" if clash else base.name))
+        if connection.endpoint.advanced.discover_comments:
+            found.append(Found(found[-1].id + COMMENTS, found[-1].name + COMMENTS))
     return found

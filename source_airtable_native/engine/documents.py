@@ -1,5 +1,6 @@
 """Compares a record with the ledger, and makes the document that brings the destination in line."""
 
+import re
 from binascii import b2a_base64
 from hashlib import blake2b
 from typing import Any
@@ -11,6 +12,8 @@ from .shape import Shape
 
 Change = tuple[Json, str]
 """A document, and the ledger's value once it is sent."""
+
+_URL = re.compile(r"\(https?://[^)]*\)")
 
 # A ledger value is three digests in a row: editable cells, computed cells, names of errored cells.
 _EDITABLE, _ERRORED = slice(0, 8), slice(16, None)
@@ -25,7 +28,13 @@ def compare(record: Json, shape: Shape, sent: str | None, *, returning: bool, pa
     editable = {name: cell(field_id, empty) for name, field_id, empty in shape.editable}
     computed = {name: cell(field_id, empty) for name, field_id, empty in shape.computed}
     errored: list[str] = []
-    digests = _clean(editable, errored, shape) + _clean(computed, errored, shape)
+    beside: Json = {}
+    if shape.resource.record_metadata or shape.clears_comment_count:
+        beside["commentCount"] = None if shape.clears_comment_count else record.get("commentCount", 0)
+    digests = digest(_clean(editable, errored, shape), shape.salt)
+    digests += digest(
+        _clean(computed, errored, shape) + (orjson.dumps(beside) if beside else b""), shape.salt
+    )
     if errored:
         errored.sort()
         digests += digest(orjson.dumps(errored), shape.salt)[:5]
@@ -45,16 +54,18 @@ def compare(record: Json, shape: Shape, sent: str | None, *, returning: bool, pa
         # Leaving a cell out would keep the value from before its error.
         if returning if sent is None else sent[_ERRORED] != digests[_ERRORED]:
             fields.update(dict.fromkeys(errored))
-    return {
+    document = {
         "id": record["id"],
         "createdTime": record["createdTime"],
         "fields": fields,
+        **beside,
         "_meta": meta,
-    }, digests
+    }
+    return document, digests
 
 
 def compare_whole(item: Json, salt: bytes, sent: str | None) -> Change | None:
-    """The same for metadata, which is always sent whole."""
+    """The same for metadata and comments, which are always sent whole."""
     current = digest(orjson.dumps(_stable(item), option=orjson.OPT_SORT_KEYS), salt)
     return None if current == sent else ({**item, "_meta": {"op": "c" if sent is None else "u"}}, current)
 
@@ -68,8 +79,8 @@ def digest(data: bytes, salt: bytes = b"") -> str:
     return b2a_base64(blake2b(data, digest_size=6, salt=salt).digest(), newline=False).decode()
 
 
-def _clean(cells: Json, errored: list[str], shape: Shape) -> str:
-    """Moves the names of errored cells from `cells` to `errored`, and returns the digest of the rest."""
+def _clean(cells: Json, errored: list[str], shape: Shape) -> bytes:
+    """Moves the names of errored cells from `cells` to `errored`, and returns the rest, to be digested."""
     data = orjson.dumps(cells, option=orjson.OPT_SORT_KEYS)
     # Searching the bytes is much faster than visiting every cell, and most records need neither step.
     if b'{"error":' in data or b'{"specialValue":' in data:
@@ -82,7 +93,10 @@ def _clean(cells: Json, errored: list[str], shape: Shape) -> str:
         data = orjson.dumps(cells, option=orjson.OPT_SORT_KEYS)
     if b'"id":"att' in data:
         data = orjson.dumps({name: _stable(v) for name, v in cells.items()}, option=orjson.OPT_SORT_KEYS)
-    return digest(data, shape.salt)
+    elif shape.url_texts:
+        texts = {name: _URL.sub("", str(cells[name])) for name in shape.url_texts if name in cells}
+        data = orjson.dumps(cells | texts, option=orjson.OPT_SORT_KEYS)
+    return data
 
 
 def _is_error(value: Any) -> bool:

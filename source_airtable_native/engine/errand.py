@@ -6,7 +6,7 @@ the next interval, and one that was read within a minute of its change is fetche
 
 from heapq import nlargest
 
-from ..airtable.api import PAGE_SIZE
+from ..airtable.formulas import PAGE_SIZE
 from .inbox import News
 from .ledger import Ledger
 from .reads import OVERLAP
@@ -18,13 +18,18 @@ class Errand:
         entry, digests = ledger.entry, ledger.digests
         self._before = {record_id: digests.get(record_id) for record_id in news.named}
         self.wanted = {
-            *(id for id in news.named if id in digests or id not in news.destroyed),
+            *(id for id in news.named if id not in news.destroyed or self._deletable(id)),
             *entry.again,
             *(id for id, time in entry.recent.items() if time <= now),
         }
 
     def gone(self, missing: set[str]) -> set[str]:
-        """A record that is missing without having been destroyed gets its second look first."""
+        """A record that is missing without having been destroyed gets its second look first.
+
+        On a filtered binding it has simply left the filter.
+        """
+        if self._ledger.binding.resource.filtered:
+            return missing
         pending = self._news.named.keys() | {
             id for id, t in self._ledger.entry.recent.items() if t > self._now
         }
@@ -35,9 +40,12 @@ class Errand:
         entry.again = sorted(
             id
             for id, before in self._before.items()
-            if (id in digests if id in news.destroyed else digests.get(id) == before)
+            if (self._deletable(id) if id in news.destroyed else digests.get(id) == before)
         )
         times = entry.recent | {id: time + OVERLAP for id, time in news.named.items()}
         recent = [id for id, time in times.items() if time > self._now and id not in news.destroyed]
         # At most one call's worth, so that a bulk edit is not read twice.
         entry.recent = {id: times[id] for id in nlargest(PAGE_SIZE, recent, key=times.__getitem__)}
+
+    def _deletable(self, record_id: str) -> bool:
+        return record_id in self._ledger.digests and self._ledger.binding.resource.capture_deletes

@@ -48,6 +48,8 @@ class Inbox:
         news = self._news
         editable = {field_id for _, field_id, _ in shape.editable}
         selected = editable | {field_id for _, field_id, _ in shape.computed}
+        if shape.resource.filtered:  # Any field can move a record into the filter, or out of it.
+            selected |= shape.field_ids
         for (field_ids, by_system), times in self._changed.items():
             # A formula with NOW() names every record again and again. The schedule covers that.
             if not field_ids or field_ids & (editable if by_system else selected):

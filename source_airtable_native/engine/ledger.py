@@ -43,7 +43,7 @@ class Ledger:
         if emptied:
             state.size -= len(self.digests)
             self.digests.clear()
-            entry = state.entries[binding.id] = Entry(destination=binding.destination)
+            entry = state.entries[binding.id] = Entry(destination=binding.destination, pins=entry.pins)
         self.entry = entry
         if entry.backfill != binding.backfill and self.digests:
             self.resend()
@@ -76,7 +76,8 @@ class Ledger:
     async def delete(
         self, keys: list[str], document_key: Callable[[str], Json] = lambda key: {"id": key}
     ) -> None:
-        for start in range(0, len(keys), 1000):
+        """Without `capture_deletes` the destination keeps them, and so does the ledger."""
+        for start in range(0, len(keys) if self.binding.resource.capture_deletes else 0, 1000):
             gone = [key for key in keys[start : start + 1000] if self.digests.pop(key, None) is not None]
             if gone:
                 self._state.size -= len(gone)

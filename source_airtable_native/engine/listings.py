@@ -1,13 +1,16 @@
-"""Captures what is small enough to list whole each time: the `bases` and `tables` metadata."""
+"""Captures what is small enough to list whole each time: metadata, and the comments of a record."""
 
 import math
 from collections.abc import Awaitable, Callable
 
 from ..airtable.client import Json
+from ..airtable.schema import Table
 from .connection import Connection
-from .discovery import schemas
+from .discovery import chosen_bases, schemas
 from .documents import compare_whole
+from .exclusions import Exclusions
 from .ledger import Ledger
+from .selection import Pins
 
 
 class Listing:
@@ -23,7 +26,7 @@ class Listing:
 
     @property
     def pages(self) -> int:
-        return len(self._groups) if self.ledger.binding.id == "tables" else 0
+        return self.ledger.entry.pages
 
     def stop(self) -> None:
         """It holds nothing that others share."""
@@ -53,17 +56,24 @@ class Listing:
         await ledger.delete(sorted(gone), lambda key: shared | {"id": key.partition("/")[2]})
 
 
-async def read_bases(connection: Connection, listing: Listing, since: float) -> None:
-    bases = await connection.bases.get(since)
+async def read_bases(connection: Connection, pins: Pins, listing: Listing, since: float) -> None:
+    bases = await chosen_bases(connection, pins, since)
     await listing.replace(
         "", [{"id": b.id, "name": b.name, "permissionLevel": b.permission} for b in bases], {}
     )
 
 
-async def read_tables(connection: Connection, listing: Listing, since: float) -> None:
-    bases = await connection.bases.get(since)
+async def read_tables(
+    connection: Connection, pins: Pins, exclusions: Exclusions, listing: Listing, since: float
+) -> None:
+    def described(table: Table) -> Json:
+        definition, hidden = table.definition(), exclusions.unselected(table)
+        return definition | {"fields": [field for field in definition["fields"] if field["id"] not in hidden]}
+
+    bases = await chosen_bases(connection, pins, since)
     # A base that is listed but refuses us keeps its tables: an error never deletes.
     for base, tables in (await schemas(connection, bases, since)).items():
-        await listing.replace(base.id, [table.definition() for table in tables], {"baseId": base.id})
+        await listing.replace(base.id, [*map(described, tables)], {"baseId": base.id})
     for base_id in sorted(listing.groups() - {base.id for base in bases}):
         await listing.replace(base_id, [], {"baseId": base_id})
+    listing.ledger.entry.pages = len(bases)

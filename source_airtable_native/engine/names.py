@@ -4,15 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 
 from ..airtable.schema import Base, Table
-from ..config import Resource, is_resource_id
+from ..checks import is_resource_id
+from ..config import Resource
 from ..errors import SettingsError
 from .connection import Connection
-from .discovery import METADATA, schemas
-
-
-def folded(name: str) -> str:
-    """A name without the differences that typing brings: letter case and stray spaces."""
-    return "/".join(" ".join(part.split()) for part in name.casefold().split("/"))
+from .discovery import COMMENTS, METADATA, kind_of, schemas
+from .selection import folded
 
 
 async def resolve(connection: Connection, resource: Resource, pins: Mapping[str, str]) -> str:
@@ -47,6 +44,10 @@ async def resolve(connection: Connection, resource: Resource, pins: Mapping[str,
     ids = [f"{table.base_id}/{table.id}" for table in matches]
     if len(ids) > 1:
         raise SettingsError(f'Binding "{name}" fits several tables. Set its id to one of: {", ".join(ids)}.')
+    if not ids and folded(name).endswith(COMMENTS):
+        table_id = await resolve(connection, Resource(name=name.rpartition("/")[0] or "/"), pins)
+        if kind_of(table_id) == "records":
+            return table_id + COMMENTS
     if not ids:
         raise SettingsError(
             f'Binding "{name}" names no table that the token can read. Write <base>/<table>, or copy '

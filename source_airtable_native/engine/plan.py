@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from ..airtable.api import PAGE_SIZE
-from ..airtable.errors import NoAccess, Rejected
+from ..airtable.errors import Refused
+from ..airtable.formulas import PAGE_SIZE
 from ..config import Resource
 from .budget import Forecast, Load, forecast
+from .comments import counting
 from .connection import Connection
-from .discovery import base_of, kind_of
+from .discovery import METADATA, base_of, chosen_bases, kind_of
 from .feed import GAIN, feed_refusal
+from .selection import UnknownName
 from .shape import FEED_WHY, shape_of
 from .sizes import measure
 from .state import Entry
@@ -38,21 +40,21 @@ class Plan:
 
 async def plan(connection: Connection, resources: dict[str, Resource], adopts: bool) -> Plan:
     wanted = {base_of(resource_id) for resource_id in resources}
-    listed = await connection.bases.get()
-    bases = [base for base in listed if base.id in wanted]
+    chosen = await chosen_bases(connection, {})
+    bases = [base for base in await connection.bases.get() if base.id in wanted]
     refusals = dict(
         zip((b.id for b in bases), await gather(feed_refusal(connection, b) for b in bases), strict=True)
     )
 
     async def one(resource_id: str, resource: Resource) -> Planned:
-        if (kind := kind_of(resource_id)) != "records":
-            load = Load.of(resource_id, resource, "list", len(listed) if kind == "tables" else 0)
+        if resource_id in METADATA:
+            load = Load.of(resource_id, resource, "list", len(chosen) if resource_id == "tables" else 0)
             return Planned(resource_id, resource.name, "metadata is listed whole", load)
         try:
             return await _table(
                 connection, resource_id, resource, refusals.get(resource_id.split("/")[0], "")
             )
-        except (NoAccess, Rejected) as error:
+        except (Refused, UnknownName) as error:
             return Planned(resource_id, resource.name, str(error))
 
     bindings = await gather(one(resource_id, resource) for resource_id, resource in resources.items())
@@ -63,13 +65,20 @@ async def plan(connection: Connection, resources: dict[str, Resource], adopts: b
 async def _table(connection: Connection, resource_id: str, resource: Resource, refusal: str) -> Planned:
     table = await connection.table(resource_id)
     shape = shape_of(table, resource, Entry())
-    mode, why = (shape.mode, shape.why) if refusal else ("feed", FEED_WHY)
-    advice = [f"No change feed: {refusal} {GAIN}"] if refusal else []
-    advice += [_CURSOR_ADVICE] if mode == "scan" else []
+    mode, why, advice, query = shape.mode, shape.why, [], shape.ids_only(shape.query)
+    if kind_of(resource_id) == "comments":
+        mode, why, query = "list", "each record with comments takes a call", counting(shape)
+    elif refusal and not resource.always_scanned:
+        advice = [f"No change feed: {refusal} {GAIN}", *([_CURSOR_ADVICE] if mode == "scan" else [])]
+    elif not resource.always_scanned:
+        mode, why = "feed", FEED_WHY
 
-    # The size of a fully refreshed table weighs most in the forecast, so it gets a closer look.
-    query = shape.query.having(fields=[table.fields()[0].id])
-    records, exact = await measure(connection.api, query, 3 if mode == "scan" else 1)
-    pages = math.ceil(records / PAGE_SIZE) if exact else records / PAGE_SIZE + 0.25
-    load = Load.of(resource_id, resource, mode, max(1, pages))
+    # Where a table is read whole each time, its size weighs most in the forecast, so it gets a closer look.
+    query = query.having(pageSize=PAGE_SIZE)
+    records, exact, seen = await measure(connection.api, query, 3 if mode in ("scan", "list") else 1)
+    records = min(records, resource.max_records or records)
+    pages = max(1, math.ceil(records / resource.page_size) if exact else records / resource.page_size + 0.25)
+    if mode == "list" and seen:
+        pages += records * sum(bool(record.get("commentCount")) for record in seen) / len(seen)
+    load = Load.of(resource_id, resource, mode, pages)
     return Planned(resource_id, resource.name, why, load, records, not exact, tuple(advice))

@@ -1,11 +1,11 @@
 """Reads records, by poll or by id, and passes each through the ledger."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from ..airtable import formulas
-from ..airtable.api import PAGE_SIZE, Api, Query
+from ..airtable.api import Api, Query
 from ..airtable.client import Json
 from .documents import Change, compare
 from .ledger import Ledger
@@ -34,12 +34,12 @@ class Reads:
 
     @property
     def query(self) -> Query:
-        return replace(self.shape.query, bulk=self.bulk)
+        return self.shape.query.in_bulk(self.bulk)
 
     @property
     def pages(self) -> float:
         """Of the whole table, going by the ledger."""
-        return len(self.ledger.digests) / PAGE_SIZE
+        return len(self.ledger.digests) / self.shape.resource.page_size
 
     async def accept(self, records: list[Json]) -> None:
         """Sends whatever differs from the ledger."""
@@ -58,6 +58,7 @@ class Reads:
                 changes[record["id"]] = change
         if changes:
             entry.sent_names = sorted({*entry.sent_names, *self.shape.names()})
+            entry.sent_comment_count |= bool(self.shape.resource.record_metadata)
         self.ledger.tally.read += len(records)
         await self.ledger.send(changes)
 
@@ -72,14 +73,14 @@ class Reads:
 
     async def fetch(self, record_ids: Iterable[str]) -> set[str]:
         """Reads these records, and returns the ids of those that Airtable answered without."""
-        ids = sorted(record_ids)
-        missing = set(ids)
-        for start in range(0, len(ids), PAGE_SIZE):
-            missing -= await self.read(self.query.where(formulas.id_in(ids[start : start + PAGE_SIZE])))
+        missing = set(record_ids)
+        for condition in formulas.id_batches(missing):
+            missing -= await self.read(self.query.where(condition))
         return missing
 
     async def delete(self, record_ids: Iterable[str]) -> None:
-        if gone := sorted(record_id for record_id in record_ids if record_id in self.ledger.digests):
+        gone = sorted(record_id for record_id in record_ids if record_id in self.ledger.digests)
+        if gone and self.shape.resource.capture_deletes:
             self.ledger.entry.deleted_at = self.api.client.airtable_time()
             await self.ledger.delete(gone)
 
@@ -95,5 +96,11 @@ class Reads:
                 formulas.before(modified, now - SECOND_PASS + 1),
             ),
         )
-        await self.read(self.query.where(condition))
+        if self.shape.resource.filtered:
+            # Within the filter, a poll could not see the records that have left it.
+            async with self.api.walk(self.shape.ids_only(self.query.unfiltered()).where(condition)) as pages:
+                ids = [record["id"] async for page in pages for record in page.records]
+            await self.delete(await self.fetch(ids))
+        else:
+            await self.read(self.query.where(condition))
         entry.cursor = now

@@ -40,7 +40,8 @@ async def scan(reads: Reads, plan: Scan) -> None:
 
 async def _walk(reads: Reads, plan: Scan) -> bool:
     """One plain walk. False if it stopped, and set the plan's slices, because the table is large."""
-    unseen, expected, hinted, count = set(reads.ledger.digests), reads.pages, False, 0
+    unseen, expected, count = set(reads.ledger.digests), reads.pages, 0
+    hinted = _slices_for(reads, 1e6) == 1  # Then no estimate could change anything.
     async with reads.api.walk(reads.query) as pages:
         async for page in pages:
             await reads.accept(page.records)
@@ -60,8 +61,12 @@ async def _walk(reads: Reads, plan: Scan) -> bool:
 
 
 async def _settle(reads: Reads, absent: set[str]) -> None:
-    """A walk can skip a record, so only a fetch that succeeds without it proves that it is gone."""
-    await reads.delete(await reads.fetch(absent))
+    """A walk can skip a record, so only a fetch that succeeds without it proves that it is gone.
+
+    No fetch can tell whether a record is among the first N, so there the complete walk decides.
+    """
+    if reads.shape.resource.capture_deletes:
+        await reads.delete(absent if reads.shape.resource.max_records else await reads.fetch(absent))
 
 
 def _width(reads: Reads) -> int:
@@ -73,6 +78,8 @@ def _width(reads: Reads) -> int:
 
 def _slices_for(reads: Reads, pages: float, besides: int = 0) -> int:
     """Equal slices in whole rounds, so that the walks end together. `besides` walks are this scan's."""
+    if reads.shape.resource.sort or reads.shape.resource.max_records:
+        return 1
     width = _width(reads)
     if pages <= _USUAL_PAGES:
         others = reads.api.bulk_walks[reads.query.base_id] - besides

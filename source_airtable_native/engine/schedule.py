@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from croniter import croniter
 
-from ..config import seconds
+from ..checks import seconds
 
 HOUR = 3600.0
 DAY = 24 * HOUR

@@ -1,14 +1,16 @@
 """Works out what a binding reads of its table, and under which names it is sent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any
 
 import orjson
 
 from ..airtable.api import Query
+from ..airtable.client import Json
 from ..airtable.schema import Field, Table
 from ..config import Resource
+from .selection import Selection
 from .state import Entry
 
 FEED_WHY = "its base's webhook names what changed"
@@ -16,13 +18,20 @@ FEED_WHY = "its base's webhook names what changed"
 Slot = tuple[str, str, bool | None]
 """A name in the document, the id of the field that fills it, and its value when the cell is empty."""
 
+# These decide when a table is read, but not what comes back.
+_TIMING = {"name", "id", "interval", "schedule", "sync_mode", "page_size"}
+
 
 @dataclass(frozen=True)
 class Shape:
     table: Table
+    resource: Resource
     query: Query
     editable: list[Slot]
     computed: list[Slot]
+    url_texts: list[str]
+    """Names of the cells in which attachments stand as text."""
+    clears_comment_count: bool
     field_ids: frozenset[str]
     """All of the table's."""
     always_whole: bool
@@ -30,7 +39,7 @@ class Shape:
     fingerprint: str
     """Changes when records may read differently although nobody edited them."""
     mode: str
-    """`poll` or `scan`."""
+    """How it is read without a feed: `poll` or `scan`."""
     why: str
     cursor_field: str | None
 
@@ -40,37 +49,87 @@ class Shape:
     def columns(self) -> dict[str, Field]:
         """The selected fields, in the table's order, by their names in the documents."""
         names = {field_id: name for name, field_id, _ in self.editable + self.computed}
-        return {names[field.id]: field for field in self.table.fields() if field.id in names}
+        as_text = self.resource.cell_format == "string"
+        return {names[f.id]: replace(f, as_text=as_text) for f in self.table.fields() if f.id in names}
+
+    def ids_only(self, query: Query) -> Query:
+        """Airtable has no way to ask for no fields, so this asks for one."""
+        return query.having(fields=[self.cursor_field or self.table.definition()["primaryFieldId"]])
 
 
 def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = False) -> Shape:
-    fields = table.fields()
-    columns = {field.id if as_rows else field.name: field for field in fields}
+    """Adds to the entry's pins."""
+    selection, as_text = Selection(table, resource, entry.pins), resource.cell_format == "string"
+    by_id = as_rows or resource.return_fields_by_field_id
+    columns = {field.id if by_id else field.name: field for field in selection.fields}
 
     editable: list[Slot] = []
     computed: list[Slot] = []
     for name, field in columns.items():
-        empty = False if field.type == "checkbox" else None
+        empty = False if field.type == "checkbox" and not as_text else None
         (computed if field.computed else editable).append((name, field.id, empty))
     # A merge would keep the last value under a name that is no longer sent.
     editable += [(name, "", None) for name in entry.sent_names if name not in columns]
 
-    definitions = {name: (f.id, f.type, _without_colors(f.options)) for name, f in columns.items()}
-    facts = [entry.epoch, definitions, bool(resource.schedule)]
-    cursor, why = _cursor_field(fields)
+    query = _query(table, resource, selection)
+    # A filter can rest on any field, selected or not.
+    relevant = selection.all_fields if resource.filtered else selection.fields
+    facts = [
+        entry.epoch,
+        {name: field.id for name, field in columns.items()},
+        {field.id: (field.type, _without_colors(field.options)) for field in relevant},
+        resource.model_dump(exclude=_TIMING, exclude_defaults=True),
+        query.options.get("view"),
+        bool(resource.schedule),
+    ]
+    cursor, why = _cursor_field(selection.all_fields)
+    mode, why = _mode(resource, cursor, why)
     return Shape(
         table=table,
-        query=Query(table.base_id, table.id),
+        resource=resource,
+        query=query,
         editable=editable,
         computed=computed,
-        field_ids=frozenset(field.id for field in fields),
+        url_texts=[
+            n for n, f in columns.items() if as_text and "multipleAttachments" in (f.type, f.result_type)
+        ],
+        clears_comment_count=entry.sent_comment_count and not resource.record_metadata,
+        field_ids=frozenset(field.id for field in selection.all_fields),
         always_whole=as_rows,
         salt=b"%d" % entry.epoch,
         fingerprint=blake2b(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS), digest_size=8).hexdigest(),
-        mode="poll" if cursor else "scan",
+        mode=mode,
         why=why,
         cursor_field=cursor,
     )
+
+
+def _query(table: Table, resource: Resource, selection: Selection) -> Query:
+    chosen = [field.id for field in selection.fields or selection.all_fields[:1]]
+    options: Json = {
+        "view": selection.view_id(),
+        # Asking by id means that a field which is left out never even arrives.
+        "fields": chosen if resource.fields or resource.exclude_fields else None,
+        # Airtable documents only names here.
+        "sort": [{"field": field.name, "direction": direction} for field, direction in selection.sort()],
+        "maxRecords": resource.max_records,
+        "pageSize": resource.page_size if resource.page_size < 100 else None,
+        "cellFormat": "string" if resource.cell_format == "string" else None,
+        "timeZone": resource.time_zone,
+        "userLocale": resource.user_locale,
+        "recordMetadata": resource.record_metadata,
+    }
+    # The settings have made sure that the formula cannot close this parenthesis.
+    conditions = (f"({resource.filter_by_formula})",) if resource.filter_by_formula else ()
+    return Query(table.base_id, table.id, conditions, {key: value for key, value in options.items() if value})
+
+
+def _mode(resource: Resource, cursor: str | None, why: str) -> tuple[str, str]:
+    if resource.always_scanned:
+        return "scan", "its sync_mode, sort or max_records asks for that"
+    if resource.sync_mode == "incremental" and not cursor:
+        return "poll", "its sync_mode is incremental"
+    return "poll" if cursor else "scan", why
 
 
 def _cursor_field(fields: list[Field]) -> tuple[str | None, str]:

@@ -2,6 +2,7 @@
 
 from ..airtable import formulas
 from ..airtable.api import Api, Query
+from ..airtable.client import Json
 from ..airtable.formulas import ID_ALPHABET, PREFIXES
 
 
@@ -25,16 +26,16 @@ async def sample(api: Api, query: Query) -> int:
     return len(page.records) * len(PREFIXES) // width
 
 
-async def measure(api: Api, query: Query, pages: int) -> tuple[int, bool]:
-    """The number of records, and whether it is exact, from at most a few pages."""
-    ids: list[str] = []
+async def measure(api: Api, query: Query, pages: int) -> tuple[int, bool, list[Json]]:
+    """The number of records, whether it is exact, and the records of the few pages that were read."""
+    records: dict[str, Json] = {}
     async with api.walk(query) as walk:
         async for page in walk:
-            ids += [record["id"] for record in page.records]
+            records |= {record["id"]: record for record in page.records}
             if page.last:
-                return len(set(ids)), True
+                return len(records), True, list(records.values())
             if (pages := pages - 1) == 0:
                 break
-    share = share_read(ids)
-    estimate = round((len(ids) - 1) / share) if share else await sample(api, query)
-    return max(estimate, len(ids) + 1), False
+    share = share_read(list(records))
+    estimate = round((len(records) - 1) / share) if share else await sample(api, query)
+    return max(estimate, len(records) + 1), False, list(records.values())

@@ -51,6 +51,11 @@ class Entry(BaseModel):
     """Salts the digests, so that raising it sends every record again."""
     sent_names: list[str] = []
     """Every field name that a document has held. Those that no field has now are sent as null."""
+    sent_comment_count: bool = False
+    pins: dict[str, list[str]] = {}
+    """The ids that the names in its settings have meant."""
+    pages: int = 0
+    """What a listing last cost."""
     deleted_at: float | None = None
     """Airtable's time at the last tombstone. An older record that is not in the ledger may be returning."""
     fingerprint: str = ""
@@ -91,6 +96,8 @@ class Common(BaseModel):
     """Intervals count from here, so that the tables of a base come due together and share reads."""
     feeds: dict[str, FeedState] = {}
     """By base id."""
+    pins: dict[str, list[str]] = {}
+    """The ids that the names in `bases` have meant."""
     stretch: float = 1
     """How many times longer the unset intervals are, to fit the budget."""
     forecast: int = 0
@@ -181,7 +188,7 @@ def in_doubt(patch: Json) -> Json:
     bindings = {
         resource_id: {
             "ledger": dict.fromkeys(entry.get("ledger") or (), "?"),
-            **{key: entry[key] for key in ("sent_names", "deleted_at") if key in entry},
+            **{key: entry[key] for key in ("sent_names", "sent_comment_count", "deleted_at") if key in entry},
         }
         for resource_id, entry in patch[ROOT]["bindings"].items()
     }

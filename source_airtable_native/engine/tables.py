@@ -2,10 +2,11 @@
 
 import math
 
-from ..airtable.api import PAGE_SIZE
 from ..airtable.errors import Rejected, Unavailable
+from ..airtable.formulas import PAGE_SIZE
 from .connection import Connection
 from .errand import Errand
+from .exclusions import Exclusions
 from .feed import Feed
 from .inbox import Inbox
 from .ledger import Ledger
@@ -20,13 +21,16 @@ _SMALL_PAGES = 20
 
 
 class TableReader:
-    def __init__(self, connection: Connection, ledger: Ledger, feed: Feed | None, as_rows: bool) -> None:
+    def __init__(
+        self, connection: Connection, ledger: Ledger, feed: Feed | None, exclusions: Exclusions, as_rows: bool
+    ) -> None:
         self.ledger = ledger
         self._connection = connection
         self._entry = ledger.entry
         self._resource = ledger.binding.resource
         self._shape: Shape | None = None
         self._field_ids: set[str] = set()
+        self._exclusions = exclusions
         self._as_rows = as_rows
         self._feed = feed
         self._live = bool(feed) and self._entry.mode == "feed"
@@ -38,7 +42,7 @@ class TableReader:
 
     @property
     def pages(self) -> int:
-        return max(1, math.ceil(len(self.ledger.digests) / PAGE_SIZE))
+        return max(1, math.ceil(len(self.ledger.digests) / self._resource.page_size))
 
     async def start(self, since: float) -> None:
         await self._reshape(since)
@@ -75,6 +79,8 @@ class TableReader:
         if not shape or shape.table != table:
             shape = shape_of(table, self._resource, entry, self._as_rows)
             self._field_ids |= shape.field_ids
+            tables = await self._connection.schema(table.base_id).get()
+            self._exclusions.warn_of_leaks(entry.name, shape, tables)
         entry.mode, entry.why = ("feed", FEED_WHY) if self._live else (shape.mode, shape.why)
         if shape is not self._shape:
             self._shape = shape

@@ -1,18 +1,29 @@
 """Checks the token and the bindings against Airtable, and reports all problems together."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
-from ..airtable.api import Query
-from ..airtable.errors import NoAccess, Rejected
+from ..airtable.errors import NoAccess, Refused
 from ..config import Resource
 from ..errors import SettingsError
 from .connection import Connection
-from .discovery import kind_of
+from .discovery import METADATA, chosen_bases, kind_of
+from .exclusions import Exclusions
 from .names import resolve
+from .selection import UnknownName
+from .shape import shape_of
+from .state import Entry
 from .tasks import gather
 
 log = logging.getLogger(__name__)
+
+_NAMING = {"view", "filter_by_formula", "fields", "exclude_fields", "sort"}
+_ALWAYS = {"name", "id", "interval", "schedule", "capture_deletes"}
+_APPLICABLE = {
+    "bases": _ALWAYS,
+    "tables": _ALWAYS,
+    "comments": _ALWAYS | {"view", "filter_by_formula", "page_size"},
+}
 
 
 async def resolve_all(
@@ -29,36 +40,46 @@ async def validate(
     connection: Connection,
     resources: list[Resource],
     pins: Mapping[str, str],
-    running: Collection[str] = (),
+    running: Mapping[str, Resource] | None = None,
 ) -> tuple[list[str | None], list[str]]:
     """The id of each resource, where it has one, and the problems.
 
-    A table that is out of reach is only a warning if its id is in `running`: that binding would wait,
-    and it must not block changes to the others.
+    `running` holds the settings of the bindings that are published already, by id. If one of them has
+    lost its table, or names a field that was renamed since, that is only a warning. It waits or goes by
+    its pins, and must not block changes to the others.
     """
-    try:
-        await connection.bases.get()
-    except NoAccess as error:
-        raise SettingsError(str(error)) from None
     ids, problems = await _resolve(connection, resources, pins)
-    probed: set[str] = set()
+    try:
+        await chosen_bases(connection, {})
+    except (NoAccess, UnknownName) as error:
+        problems.append(str(error))
+    known = {id: resource for id, resource in zip(ids, resources, strict=True) if id}
+    exclusions, probed = Exclusions(known, lambda _: {}), set[str]()
 
-    async def check(resource: Resource, resource_id: str) -> list[str]:
+    async def probe(resource_id: str, resource: Resource) -> None:
+        table, api = await connection.table(resource_id), connection.api
+        shape, kind = shape_of(table, resource, Entry()), kind_of(resource_id)
+        if kind == "records":
+            exclusions.warn_of_leaks(resource.name, shape, await connection.schema(table.base_id).get())
+        # Without options of its own, one table shows what the token may do in a base.
+        if shape.query.conditions or shape.query.options or f"{table.base_id} {kind}" not in probed:
+            probed.add(f"{table.base_id} {kind}")
+            page = await api.first_page(shape.query.having(maxRecords=1))
+            if kind == "comments" and page.records:
+                await api.comments(table, page.records[0]["id"])
+
+    async def check(resource_id: str, resource: Resource) -> list[str]:
         try:
-            table = await connection.table(resource_id)
-            # One table shows whether the token may read a base's records.
-            if table.base_id not in probed:
-                probed.add(table.base_id)
-                await connection.api.first_page(Query(table.base_id, table.id).having(maxRecords=1))
-        except (NoAccess, Rejected) as error:
-            problem = f'Binding "{resource.name}": {error}'
-            if not (isinstance(error, NoAccess) and resource_id in running):
+            await probe(resource_id, resource)
+        except (Refused, UnknownName) as error:
+            problem, before = f'Binding "{resource.name}": {error}', (running or {}).get(resource_id)
+            unchanged = before and before.model_dump(include=_NAMING) == resource.model_dump(include=_NAMING)
+            if not (before and (isinstance(error, NoAccess) or unchanged)):
                 return [problem]
             log.warning("%s", problem)
         return []
 
-    pairs = zip(resources, ids, strict=True)
-    found = await gather(check(resource, id) for resource, id in pairs if id and kind_of(id) == "records")
+    found = await gather(check(id, resource) for id, resource in known.items() if id not in METADATA)
     return ids, problems + [problem for each in found for problem in each]
 
 
@@ -71,8 +92,8 @@ async def _resolve(
     for resource in resources:
         try:
             resource_id = await resolve(connection, resource, pins)
-        except SettingsError as error:
-            problems += error.problems
+        except (SettingsError, NoAccess) as error:
+            problems.append(str(error))
             ids.append(None)
             continue
         if resource_id in names:
@@ -81,5 +102,8 @@ async def _resolve(
                 "Remove one, or give it a capture of its own."
             )
         names[resource_id] = resource.name
+        given = resource.model_dump(exclude_defaults=True).keys()
+        if idle := sorted(given - _APPLICABLE.get(kind_of(resource_id), given)):
+            problems.append(f'Binding "{resource.name}": {", ".join(idle)} is for records only. Remove it.')
         ids.append(resource_id)
     return ids, problems

@@ -1,12 +1,14 @@
 """Answers the requests that need Airtable: discover, validate and open."""
 
 import logging
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from ..airtable.client import Json
-from ..config import Endpoint, Resource, is_resource_id, parse, parse_all
+from ..checks import is_resource_id
+from ..config import Endpoint, Resource
 from ..engine.capture import WHOLE_RANGE, Capture, Options
 from ..engine.commits import Binding, Commit
 from ..engine.connection import Seams, connect
@@ -14,10 +16,12 @@ from ..engine.discovery import discover
 from ..engine.state import State
 from ..engine.validation import resolve_all, validate
 from ..errors import SettingsError
+from ..parsing import parse, parse_all
 from . import responses
 from .collections import collection_problems
 from .requests import BindingSpec, CaptureSpec, Message, Open, Validate
 from .responses import Output, line
+from .tokens import ConfigUpdates
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +44,10 @@ async def handle(kind: str, body: Any, output: Output, seams: Seams) -> None:
 async def _validate(request: Validate, seams: Seams) -> Json:
     endpoint, resources = _settings(request)
     last = request.last_capture or CaptureSpec()
+    published = last.inactive_bindings + last.bindings
+    running = {id: each for b in published if (id := _id(b)) for each in parse_all([b.resource_config])[0]}
     async with connect(endpoint, seams) as connection:
-        pins, running = _pins(last.inactive_bindings + last.bindings), [_id(b) for b in last.bindings]
-        ids, problems = await validate(connection, resources, pins, [id for id in running if id])
+        ids, problems = await validate(connection, resources, _pins(published), running)
     for binding, resource, resource_id in zip(request.bindings, resources, ids, strict=True):
         if resource_id:
             problems += collection_problems(resource.name, resource_id, request.collection(binding))
@@ -56,6 +61,10 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
     endpoint, resources = _settings(spec)
     state = State(request.state if isinstance(request.state, dict) else None)
     key_range = (request.range.key_begin, request.range.key_end) if request.range else WHOLE_RANGE
+
+    # Several shards would renew against each other, and an update would wipe the task's `secrets`.
+    if key_range == WHOLE_RANGE and not spec.secrets:
+        seams = replace(seams, token_store=ConfigUpdates(spec.config, seams.transport))
 
     async def write(commits: list[Commit]) -> None:
         await output(b"".join(map(responses.encode, commits)))

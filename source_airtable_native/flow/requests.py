@@ -36,6 +36,7 @@ class CaptureSpec(Message):
     bindings: list[BindingSpec] = []
     inactive_bindings: list[BindingSpec] = []
     linked_collections: list[Collection] = []
+    secrets: Any = None
 
     def collection(self, binding: BindingSpec) -> Collection:
         linked = self.linked_collections[binding.collection_index :]

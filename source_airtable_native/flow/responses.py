@@ -8,7 +8,7 @@ import orjson
 
 from ..airtable.client import Json
 from ..engine.commits import Commit
-from ..engine.discovery import Found, key_of
+from ..engine.discovery import Found, key_of, kind_of
 from .schemas import document_schema, sourced_schema
 
 Output = Callable[[bytes], Awaitable[None]]
@@ -41,7 +41,7 @@ def encode(commit: Commit) -> bytes:
     messages: list[Json] = []
     if commit.binding:
         number = commit.binding.number
-        if commit.shape:
+        if commit.shape and kind_of(commit.binding.id) == "records":
             messages.append(
                 {"sourcedSchema": {"binding": number, "documentSchema": sourced_schema(commit.shape)}}
             )

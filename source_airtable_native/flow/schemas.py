@@ -28,6 +28,8 @@ def document_schema(resource_id: str) -> Json:
     if kind == "records":
         properties |= {"createdTime": _TIME, "fields": {"type": "object", "reduce": {"strategy": "merge"}}}
         meta["erroredFields"] = {"type": "array", "items": _TEXT}
+    elif kind == "comments":
+        properties["recordId"] = _TEXT
     properties["_meta"] = {"type": "object", "properties": meta}
     return {
         "type": "object",
@@ -53,6 +55,8 @@ def sourced_schema(shape: Shape) -> Json:
     }
     meta = {"op": _TEXT, "uuid": _TEXT, "erroredFields": {"type": "array", "items": _TEXT}}
     properties = {"id": _TEXT, "createdTime": _TIME, "fields": _closed(columns), "_meta": _closed(meta)}
+    if shape.resource.record_metadata:
+        properties["commentCount"] = {"type": "integer"}
     return {**_closed(properties), "required": ["id"]}
 
 

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..config import Endpoint, Resource, Settings
+from ..config import SCOPES, Endpoint, Resource, Settings
 
 PROTOCOL = 3032023
 DOCUMENTATION = "https://airtable.com/developers/web/api"
@@ -18,7 +18,35 @@ def spec() -> dict[str, Any]:
             "resourceConfigSchema": _schema(Resource),
             "documentationUrl": os.environ.get("DOCUMENTATION_URL") or DOCUMENTATION,
             "resourcePathPointers": ["/id"],
+            "oauth2": _oauth2(),
         }
+    }
+
+
+def _oauth2() -> dict[str, Any]:
+    """Mustache templates, with which Flow's dashboard signs in."""
+
+    def form(*variables: str) -> str:
+        return "".join(
+            f"&{name}={{{{#urlencode}}}}{{{{{{ {name} }}}}}}{{{{/urlencode}}}}" for name in variables
+        )
+
+    return {
+        "provider": "airtable",
+        "authUrlTemplate": f"https://airtable.com/oauth2/v1/authorize?response_type=code&scope={'%20'.join(SCOPES)}"
+        + form("client_id", "redirect_uri", "state", "code_challenge", "code_challenge_method"),
+        "accessTokenUrlTemplate": "https://airtable.com/oauth2/v1/token",
+        "accessTokenMethod": "POST",
+        "accessTokenBody": "grant_type=authorization_code" + form("code", "redirect_uri", "code_verifier"),
+        "accessTokenHeaders": {
+            "Authorization": "Basic {{#basicauth}}{{{ client_id }}}:{{{ client_secret }}}{{/basicauth}}",
+            "Content-Type": "application/x-www-form-urlencoded",
+        },
+        "accessTokenResponseMap": {
+            "access_token": "/access_token",
+            "refresh_token": "/refresh_token",
+            "access_token_expires_at": "{{#now_plus}}{{ expires_in }}{{/now_plus}}",
+        },
     }
 
 
@@ -39,6 +67,11 @@ def _for_flow(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, An
             name: {**_for_flow(dict(child), definitions), "order": order}
             for order, (name, child) in enumerate(node["properties"].items())
         }
+    if "oneOf" in node:
+        branches = [_for_flow(dict(branch), definitions) for branch in node["oneOf"]]
+        # Credentials without a title are a personal token.
+        branches[1]["required"] = ["credentials_title", *branches[1]["required"]]
+        node |= {"type": "object", "oneOf": branches, "discriminator": {"propertyName": "credentials_title"}}
     if "items" in node:
         node["items"] = _for_flow(dict(node["items"]), definitions)
     return node

@@ -5,7 +5,13 @@ from typing import Any
 
 Json = dict[str, Any]
 
-ALL_SCOPES = ("data.records:read", "data.records:write", "schema.bases:read", "webhook:manage")
+ALL_SCOPES = (
+    "data.records:read",
+    "data.records:write",
+    "schema.bases:read",
+    "webhook:manage",
+    "data.recordComments:read",
+)
 
 
 @dataclass
@@ -45,6 +51,7 @@ class Token:
     scopes: set[str] = field(default_factory=lambda: set(ALL_SCOPES))
     withdrawn: set[str] = field(default_factory=set)
     """Ids of the bases it was not given."""
+    expires: float = float("inf")
 
 
 @dataclass

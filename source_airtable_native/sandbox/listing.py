@@ -2,18 +2,22 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import orjson
 
 from . import cells
-from .calls import Call, Json, refusal
+from .calls import Call, Json, not_found, refusal
 from .formulas import InvalidFormula, id_pattern, named_ids, parse, truthy
-from .functions import CellError
+from .functions import CellError, text
 from .tables import Record, Table
 from .world import World, iso
 
 _BODY_KEYS = {"offset", "pageSize", "maxRecords", "filterByFormula", "fields", "returnFieldsByFieldId"}
+_BODY_KEYS |= {"view", "sort", "cellFormat", "recordMetadata"}
 
 
 @dataclass
@@ -40,6 +44,9 @@ class Listing:
         if not 0 < size <= 100:
             raise refusal(422, "INVALID_PAGE_SIZE_ARGUMENT", "pageSize must be between 1 and 100")
         wanted = {_field_id(table, key) for key in options.get("fields") or ()}
+
+        if options.get("cellFormat") == "string" and {"timeZone", "userLocale"} - call.query.keys():
+            raise refusal(422, "INVALID_REQUEST_UNKNOWN", "cellFormat string needs timeZone and userLocale")
 
         now, switches = self._world.clock(), self._world.switches
         if offset := options.get("offset"):
@@ -79,10 +86,19 @@ class Listing:
                 raise refusal(422, "INVALID_FILTER_BY_FORMULA", message) from None
         else:
             ids = table.sorted_ids()
+        if key := options.get("view"):
+            view = next((view for id, view in table.views.items() if key in (id, view["name"])), None)
+            if not view:
+                raise refusal(422, "VIEW_NAME_NOT_FOUND", f"View {key} not found")
+            with suppress(InvalidFormula):  # Airtable drops a condition whose field is deleted.
+                ids = await _matching(table, ids, view["formula"])
         if switches.skip_rate and named is None and len(ids) > switches.page_cap:
             ids = [id for id in ids if dice.random() >= switches.skip_rate]
         if switches.shuffled:
             ids = dice.sample(ids, len(ids))
+        for order in reversed(options.get("sort") or ()):
+            rank = partial(_rank, table, _field_id(table, order["field"]))
+            ids = sorted(ids, key=rank, reverse=order.get("direction") == "desc")
         return ids[: options.get("maxRecords")]
 
 
@@ -90,9 +106,41 @@ def show(table: Table, record: Record, options: Json, wanted: set[str]) -> Json:
     shown = table.shown(record)
     if wanted:
         shown = {field_id: value for field_id, value in shown.items() if field_id in wanted}
+    if options.get("cellFormat") == "string":
+        shown = {field_id: _displayed(value) for field_id, value in shown.items()}
     if not options.get("returnFieldsByFieldId"):
         shown = {table.fields[field_id]["name"]: value for field_id, value in shown.items()}
-    return {"id": record.id, "createdTime": iso(record.created), "fields": shown}
+    answer = {"id": record.id, "createdTime": iso(record.created), "fields": shown}
+    if "commentCount" in (options.get("recordMetadata") or ()):
+        return {**answer, "commentCount": len(table.comments.get(record.id, ()))}
+    return answer
+
+
+def comments(table: Table, record_id: str, call: Call) -> Json:
+    if record_id not in table.records:
+        raise not_found()
+    newest_first = table.comments.get(record_id, [])[::-1]
+    start = int(call.query.get("offset", ["0"])[0])
+    end = start + table.world.switches.page_cap
+    return {"comments": newest_first[start:end], "offset": str(end) if end < len(newest_first) else None}
+
+
+def _displayed(value: Any) -> str:
+    """A rough likeness: Airtable does not specify this format."""
+    if isinstance(value, list):
+        return ", ".join(map(_displayed, value))
+    if isinstance(value, dict) and "filename" in value:
+        return f"{value['filename']} ({value['url']})"
+    return "checked" if value is True else text(value)
+
+
+def _rank(table: Table, field_id: str, record_id: str) -> tuple[bool, float, str]:
+    value = table.cell(table.visible(record_id) or table.records[record_id], field_id)
+    return (
+        (value is not None, value, "")
+        if isinstance(value, int | float)
+        else (value is not None, 0, text(value))
+    )
 
 
 async def _matching(table: Table, ids: list[str], formula: str) -> list[str]:
@@ -126,5 +174,13 @@ def _options(call: Call) -> Json:
     options: Json = {key: values[0] for key, values in call.query.items()}
     options |= {key: int(options[key]) for key in ("pageSize", "maxRecords") if key in options}
     options["returnFieldsByFieldId"] = options.get("returnFieldsByFieldId") in ("true", "1")
-    options["fields"] = call.query.get("fields[]")
+    options["fields"], options["recordMetadata"] = (
+        call.query.get("fields[]"),
+        call.query.get("recordMetadata[]"),
+    )
+    options["sort"] = [
+        {"field": field, "direction": options.get(key.replace("[field]", "[direction]"))}
+        for key, field in sorted(options.items())
+        if re.fullmatch(r"sort\[\d+\]\[field\]", key)
+    ]
     return options

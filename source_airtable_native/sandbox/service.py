@@ -14,8 +14,10 @@ import orjson
 
 from .bases import Base
 from .calls import Call, Json, Reply, Token, not_found, refusal
+from .encryption import seal
 from .limits import Limits
-from .listing import Listing, show
+from .listing import Listing, comments, show
+from .oauth import AuthorizationServer
 from .tables import Table
 from .world import World
 
@@ -31,6 +33,7 @@ class Sandbox:
         self.switches = self.world.switches
         self.bases: dict[str, Base] = {}
         self.tokens = {TOKEN: Token()}
+        self.oauth = AuthorizationServer(self.world, self.tokens)
         self.faults: list[Fault] = []
         self.calls: list[Call] = []
         self.listing = Listing(self.world)
@@ -88,11 +91,21 @@ class Sandbox:
 
     async def _serve(self, call: Call) -> Json:
         token = self.tokens.get(call.headers.get("authorization", "").removeprefix("Bearer "))
-        if not token:
-            raise refusal(401, "AUTHENTICATION_REQUIRED", "Authentication required")
-        self._limits.admit(call)
+        if call.path.startswith("/v0/"):
+            if not token or call.time > token.expires:
+                raise refusal(401, "AUTHENTICATION_REQUIRED", "Authentication required")
+            self._limits.admit(call)
         for fault in list(self.faults):
             await fault(call)
+        match call.method, call.path:
+            case "GET", "/oauth2/v1/authorize":
+                raise self.oauth.authorize(call)
+            case "POST", "/oauth2/v1/token":
+                return self.oauth.token(call)
+            case "POST", "/v1/encrypt-config":
+                return seal(**orjson.loads(call.content))
+        if not token:
+            raise Reply(404, {"error": "NOT_FOUND"})
         if self.switches.queue_time:
             async with self._queues[call.base_id]:
                 await asyncio.sleep(self.switches.queue_time)
@@ -125,6 +138,8 @@ class Sandbox:
                 return _webhook_call(base("webhook:manage"), call, rest)
             case ("GET", "v0", _, key) | ("POST", "v0", _, key, "listRecords") if call.base_id:
                 return await self.listing.page(table(key, "data.records:read"), call)
+            case "GET", "v0", _, key, commented, "comments":
+                return comments(table(key, "data.recordComments:read"), commented, call)
             case ("POST" | "PATCH" | "DELETE", "v0", _, key, *record_id) if call.base_id:
                 return _write(table(key, "data.records:write"), call, "".join(record_id))
         raise Reply(404, {"error": "NOT_FOUND"})

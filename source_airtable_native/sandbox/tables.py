@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from . import cells
 from .calls import Json
 from .functions import text
+from .world import iso
 
 if TYPE_CHECKING:
     from .bases import Base
@@ -40,6 +41,10 @@ class Table:
         self.name = name
         self.fields: dict[str, Json] = {}
         self.records: dict[str, Record] = {}
+        self.views: dict[str, Json] = {}
+        """By id: the name, and the filter as a formula."""
+        self.comments: dict[str, list[Json]] = {}
+        """By record id, oldest first."""
         self._trash: dict[str, Record] = {}
         self._lagging: dict[str, tuple[float, Record | None]] = {}  # what reads show, and until when
         self._sorted_ids: list[str] | None = None
@@ -55,7 +60,7 @@ class Table:
             "name": self.name,
             "primaryFieldId": fields[0]["id"],
             "fields": fields,
-            "views": [],
+            "views": [{"id": id, "name": view["name"], "type": "grid"} for id, view in self.views.items()],
         }
 
     def find_field(self, key: str) -> Json | None:
@@ -149,6 +154,14 @@ class Table:
         record = self._trash.pop(record_id)
         self._store([replace(record, cells={k: v for k, v in record.cells.items() if k in self.fields})])
 
+    def comment(self, record_id: str, text: str) -> Json:
+        """Returns the comment, which can then be edited or removed in place."""
+        author = {"id": "usrSandbox0000000", "email": "user@example.com"}
+        times = {"createdTime": iso(self.world.stamp()), "lastUpdatedTime": None}
+        comment = {"id": self.world.new_id("com"), "text": text, "author": author, **times}
+        self.comments.setdefault(record_id, []).append(comment)
+        return comment
+
     def _edited(self, record: Record, values: Json) -> Record:
         stored = {key: value for key, value in (record.cells | values).items() if not cells.is_empty(value)}
         return replace(
@@ -172,6 +185,11 @@ class Table:
     def rename(self, name: str) -> None:
         with self.base.action():
             self.name = name
+
+    def add_view(self, name: str, formula: str) -> str:
+        view_id = self.world.new_id("viw")
+        self.views[view_id] = {"name": name, "formula": self._by_ids(formula)}
+        return view_id
 
     def add_field(self, name: str, type: str = "singleLineText", **options: Any) -> str:
         field_id = self.world.new_id("fld")
@@ -216,12 +234,7 @@ class Table:
         if (other := self.find_field(name)) and other["id"] != field_id:
             raise ValueError(f"There is a field named {name} already.")
         if "formula" in options:
-            # Airtable stores a formula with field ids, so that it survives renames.
-            formula = re.sub(
-                r"\{([^}]*)\}",
-                lambda match: f"{{{(self.find_field(match[1]) or {'id': match[1]})['id']}}}",
-                options["formula"],
-            )
+            formula = self._by_ids(options["formula"])
             options |= {"formula": formula, "referencedFieldIds": re.findall(r"\{(fld\w+)\}", formula)}
         if "choices" in options:
             options["choices"] = [
@@ -230,6 +243,12 @@ class Table:
             ]
         self.fields[field_id] = {"id": field_id, "name": name, "type": type} | (
             {"options": options} if options else {}
+        )
+
+    def _by_ids(self, formula: str) -> str:
+        """Airtable stores a formula with field ids, so that it survives renames."""
+        return re.sub(
+            r"\{([^}]*)\}", lambda m: f"{{{(self.find_field(m[1]) or {'id': m[1]})['id']}}}", formula
         )
 
     def _convert(self, field_id: str, convert: cells.Reader) -> None:

@@ -20,7 +20,9 @@ class World:
 
     def new_id(self, prefix: str) -> str:
         return prefix + "".join(
-            (self.dice if prefix in ("itr", "ach") else self._ids).choices(_ALPHABET, k=14)
+            (self.dice if prefix in ("itr", "ach", "oaa", "oar", "oac") else self._ids).choices(
+                _ALPHABET, k=14
+            )
         )
 
     def stamp(self) -> int:

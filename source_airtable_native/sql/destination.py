@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..airtable.client import Clock
 from ..engine.commits import Binding, Commit
-from ..engine.discovery import base_of, kind_of
+from ..engine.discovery import METADATA, base_of
 from ..engine.state import State
 from ..errors import DestinationError
 from .books import Books, Layout, book, check_format
@@ -99,8 +99,8 @@ class Destination:
         if binding := commit.binding:
             # Each commit has a time of its own, so that versions never tie.
             self._time = max(self._clock(), self._time + 1e-5)
-            now, listing = timestamp(self._time), kind_of(binding.id) != "records"
-            if commit.shape or (listing and binding.id not in self._replicas):
+            now = timestamp(self._time)
+            if commit.shape or (binding.id in METADATA and binding.id not in self._replicas):
                 replica = self._replicas[binding.id] = Replica(
                     self._db, self._parts_of(binding.id), self._layout
                 )

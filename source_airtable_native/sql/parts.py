@@ -29,13 +29,13 @@ class Parts:
         """It is created by `start_over`, once it has its columns."""
         if "" in self.tables:
             return self.tables[""]
-        base_id, _, table_id = self.resource_id.partition("/")
+        base_id, table_id, comments = [*self.resource_id.split("/"), "", ""][:3]
         base = snake_or_id(self.labels.base or "", "base", base_id)
         schema = self._db.home
         if schema_pattern and "{base}" in schema_pattern:
             schema = free_name(schema_pattern.replace("{base}", base), base_id, lambda _: False)
         last = binding.target.rpartition("/")[2]
-        name = "" if table_id and last.endswith(table_id) else snake(last)
+        name = "" if table_id and (table_id in last or last == comments) else snake(last)
         if name and table_id and self._db.exists(schema, name):
             raise SettingsError(
                 f'Binding "{binding.name}": there is a table {name} already, and `sync` leaves it alone. '
@@ -44,7 +44,14 @@ class Parts:
         derived = (
             f"{base}__{snake_or_id(self.labels.table or '', 'table', table_id)}" if table_id else base_id
         )
-        return self._new("", schema, self._free(schema, name or derived, table_id or base_id), _MAIN_COLUMNS)
+        return self._new(
+            "",
+            schema,
+            self._free(
+                schema, name or derived, table_id or base_id, "__comments" if comments and not name else ""
+            ),
+            _MAIN_COLUMNS,
+        )
 
     def start_over(self, now: str) -> None:
         """Creates the binding's own table. Its ledger is empty, so no other part can be trusted either."""

@@ -14,6 +14,8 @@ _LISTINGS = {
     "bases": {"name": "text", "permissionLevel": "text"},
     "tables": {"baseId": "text", "name": "text", "description": "text", "primaryFieldId": "text"}
     | {"fields": "json", "views": "json"},
+    "comments": {"recordId": "text", "text": "text", "author": "json", "lastUpdatedTime": "datetime"}
+    | {"parentCommentId": "text", "mentioned": "json", "reactions": "json", "attachments": "json"},
 }
 
 _PERSON = {"id": "text", "email": "text", "name": "text"}
@@ -50,16 +52,18 @@ class Source:
     @property
     def keys(self) -> dict[str, str]:
         """Of its object, or of each item of its list, with their kinds."""
-        return _KEYS.get(self.field.result_type or self.field.type, {}) if self.field else {}
+        field = self.field
+        return _KEYS.get(field.result_type or field.type, {}) if field and not field.as_text else {}
 
 
 def sources_of(resource_id: str, shape: Shape | None) -> list[Source]:
-    if not shape:
+    if not shape or kind_of(resource_id) in _LISTINGS:
         return [Source(key, snake(key), kind) for key, kind in _LISTINGS[kind_of(resource_id)].items()]
-    return [
+    sources = [
         Source(id, snake_or_id(field.name, "field", id), field.kind if field.kind in FIT else "json", field)
         for id, field in shape.columns().items()
     ]
+    return sources + [Source(key, snake(key), "integer") for key in shape.resource.record_metadata]
 
 
 def id_of(resource_id: str, document: Json) -> str:
@@ -71,4 +75,5 @@ def values_of(resource_id: str, document: Json) -> dict[str, Any]:
     """By slot, without the empty and errored ones."""
     keys = _LISTINGS.get(kind_of(resource_id))
     cells = {key: document.get(key) for key in keys} if keys else document["fields"]
+    cells = cells | {"commentCount": document["commentCount"]} if "commentCount" in document else cells
     return {slot: value for slot, value in cells.items() if value is not None}

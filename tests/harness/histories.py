@@ -22,8 +22,10 @@ FAULTS = [
     ConnectionResetError(),
     45,
 ]
+SECRET = "secret@example.com"
 VALUES = {
     "singleLineText": [None, "a", "b", 'q"\\'],
+    "email": [None, SECRET],
     "number": [None, 0, 1, 2, 2.5, 7],
     "checkbox": [False, True],
     "multipleAttachments": [None, [{"id": "att1", "filename": "a"}], [{"id": "att2", "type": "image/png"}]],
@@ -41,7 +43,7 @@ SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, 
 RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
 RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5}
 FEED = {"break_hook": 1, "lose_hook": 1, "toggle_scope": 0.7, "fill_slots": 0.3, "edit_many": 0.5}
-WEIGHTS = FEED | EDITS | SCHEMA | SERVICE | RUNTIME | {"wait": 14, "check": 4}
+WEIGHTS = {"change_options": 1.5} | FEED | EDITS | SCHEMA | SERVICE | RUNTIME | {"wait": 14, "check": 4}
 
 
 def generate(seed):
@@ -111,6 +113,9 @@ class World:
         for binding in self.host.bindings:
             binding.resource["schedule"] = "55 23 * * *" if self.nightly else "30 */3 * * *"
 
+        self.choices = {table: {} for table in self.tables}
+        """The ids behind each binding's options."""
+        self.named = set()
         self.names = 0
         self.trash = []
         self.was_absent = defaultdict(set)
@@ -122,6 +127,8 @@ class World:
         self.hidden = []
         self.feed_all_along = "webhook:manage" in story.token.scopes
         self.host.on_commit = self._check_document
+        if dice.random() < 0.4:
+            self._set_options(dice.randrange(60), dice.randrange(60), dice.randrange(60))
         self.host.kill_after = dice.choice([None, None, dice.randrange(30_000)])
         story.publish(then=dice.choice([2, 12, MINUTE]))
 
@@ -136,7 +143,9 @@ class World:
             customers.add_field(
                 name, kind, recordLinkFieldId=link, fieldIdInLinkedTable=orders.field(field)["id"]
             )
+        self.secrets = {table: table.add_field("Secret", "email") for table in (orders, customers)}
         for table in (orders, customers):
+            table.add_view("Open", '{Name} != "a"')
             # With short pages, the largest size is read in slices.
             for _ in range(dice.choice([0, 3, 3, 7, 7, 70])):
                 table.create(self._row(table, dice.randrange(60)))
@@ -147,10 +156,17 @@ class World:
     def note_absences(self):
         for table, record in self.trash:
             self.was_absent[table].add(record)
+        for table in self.tables:
+            if self.choices[table].get("filtered"):
+                self.was_absent[table] |= table.records.keys() - self.truth(table).keys()
 
     def _check_document(self, binding, document):
+        table = next(table for table in self.tables if self.story.binding(table) is binding)
+        assert SECRET not in str(document) or not self.choices[table].get("secret"), (
+            "leaked an excluded field"
+        )
         if document["_meta"]["op"] == "d":
-            table = next(table for table in self.tables if self.story.binding(table) is binding)
+            self.note_absences()
             assert document["id"] in self.was_absent[table], f"deleted the live record {document['id']}"
 
     def _check_rate(self):
@@ -170,6 +186,8 @@ class World:
         for table in self.tables if not self.owed_to_schedule else ():
             copy, truth = self.copy(table), self.truth(table)
             polled = any(field["type"] == "lastModifiedTime" for field in table.fields.values())
+            mode = self.story.binding(table).resource.get("sync_mode")
+            polled = mode == "incremental" or (polled and mode != "full_refresh")
             if polled and not (self.feed_all_along and self.story.base.webhooks.live()):
                 # A poll sees neither deletes nor computed values.
                 computed = {field["name"] for field in table.fields.values() if field["type"] in COMPUTED}
@@ -203,7 +221,13 @@ class World:
         return self.story.copy(table)
 
     def truth(self, table):
-        return source(table)
+        choices, records = self.choices[table], source(table)
+        primary = next(iter(table.fields.values()))["name"]
+        if choices.get("filtered"):
+            records = {id: cells for id, cells in records.items() if cells.get(primary) != "a"}
+        kept = choices.get("only", table.fields.keys()) - {choices.get("secret")}
+        names = {field["name"] for id, field in table.fields.items() if id in kept}
+        return {id: {name: v for name, v in cells.items() if name in names} for id, cells in records.items()}
 
     def _calm(self):
         story = self.story
@@ -245,6 +269,7 @@ class World:
             row = self._row(table, value)
             field = pick(row, which // 2)
             table.update(record, {field: row[field]})
+            self.note_absences()
 
     def create(self, which, count, value):
         table = pick(self.tables, which)
@@ -312,7 +337,8 @@ class World:
 
     def delete_field(self, which, number, _):
         table, field = self._field(which, number)
-        if field:
+        # One that is deleted before the capture has ever seen it would rightly be an error in the settings.
+        if field and field["id"] not in self.named:
             table.delete_field(field["id"])
 
     def retype(self, which, number, kind):
@@ -341,7 +367,10 @@ class World:
 
     def toggle_cursor(self, which, *_):
         table, field = self._field(which, 0, "lastModifiedTime")
-        table.delete_field(field["id"]) if field else table.add_field(self._new_name(), "lastModifiedTime")
+        if not field:
+            table.add_field(self._new_name(), "lastModifiedTime")
+        elif field["id"] not in self.named:
+            table.delete_field(field["id"])
 
     def rename_all(self, which, *_):
         pick(self.tables, which).rename(self._new_name())
@@ -428,6 +457,27 @@ class World:
     def toggle_binding(self, which, *_):
         pick(self.host.bindings, which).disable ^= True
         self.restart()
+
+    def change_options(self, which, records, fields):
+        self.host.kill()
+        self._set_options(which, records, fields)
+        self.note_absences()
+        self.restart()
+
+    def _set_options(self, which, records, fields):
+        table = pick(self.tables, which)
+        resource, secret = self.story.binding(table).resource, table.fields.get(self.secrets[table])
+        for key in ("view", "filter_by_formula", "fields", "exclude_fields"):
+            resource.pop(key, None)
+        resource |= pick([{}, {"view": "open"}, {"filter_by_formula": 'NOT({Name} = "a")'}], records)
+        resource["sync_mode"] = pick(["auto", "auto", "incremental", "full_refresh"], which // 2)
+        self.choices[table] = {"filtered": records % 3}
+        if fields % 3 == 1 and secret:
+            resource["exclude_fields"], self.choices[table]["secret"] = [secret["id"]], secret["id"]
+        elif fields % 3 == 2:
+            self.choices[table]["only"] = set(list(table.fields)[fields % 2 :: 2])
+            resource["fields"] = sorted(self.choices[table]["only"])
+        self.named |= {*resource.get("fields", ()), *resource.get("exclude_fields", ())}
 
     def reorder(self, *_):
         self.host.bindings.reverse()

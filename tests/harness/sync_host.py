@@ -66,6 +66,8 @@ class SqlCopy:
         columns = query(self.url, f"SELECT * FROM _airtable_catalog WHERE sql_table = '{self.name()}'")
         records = {}
         for row in query(self.url, f'SELECT * FROM "{self.name()}"'):
+            if row.get("_deleted_at"):
+                continue
             cells = {}
             for column in columns:
                 value = row[column["sql_column"]]
@@ -73,8 +75,7 @@ class SqlCopy:
                     assert column["field_name"] not in cells, "a value is in two columns"
                     convert = {"json": json.loads, "boolean": bool}.get(column["kind"], lambda same: same)
                     cells[column["field_name"]] = convert(value)
-            if not row.get("_deleted_at"):
-                records[row["id"]] = {"fields": cells}
+            records[row["id"]] = {"fields": cells}
         return records
 
 

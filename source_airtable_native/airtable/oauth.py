@@ -1,0 +1,118 @@
+"""OAuth: trades a code or a refresh token for new tokens, and renews them where they can be saved."""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import Protocol
+
+import httpx
+
+from ..checks import is_loopback
+from ..config import AIRTABLE_URL, OAuthCredentials
+from .client import Clock
+from .errors import BadToken, ReadError, Unavailable
+
+SIGN_IN_AGAIN = "Sign in again: run `source-airtable-native login`, or under Flow edit the capture."
+
+Refresh = Callable[[OAuthCredentials], Awaitable[OAuthCredentials]]
+
+
+class TokenStore(Protocol):
+    async def renew(self, current: OAuthCredentials, refresh: Refresh) -> OAuthCredentials:
+        """Newer credentials, already saved. It must not refresh unless it knows that it can save."""
+
+
+def oauth_url(api_url: str, endpoint: str) -> str:
+    return f"{'https://airtable.com' if api_url == AIRTABLE_URL else api_url}/oauth2/v1/{endpoint}"
+
+
+async def request_tokens(
+    api_url: str,
+    client_id: str,
+    client_secret: str | None,
+    form: dict[str, str],
+    clock: Clock,
+    transport: httpx.AsyncBaseTransport | None = None,
+) -> OAuthCredentials:
+    try:
+        async with httpx.AsyncClient(
+            transport=transport, timeout=60, trust_env=not is_loopback(api_url)
+        ) as http:
+            # With a secret, Airtable requires Basic authentication. Without one it forbids it.
+            http.auth = httpx.BasicAuth(client_id, client_secret) if client_secret else httpx.Auth()
+            data = form if client_secret else {**form, "client_id": client_id}
+            response = await http.post(oauth_url(api_url, "token"), data=data)
+        if response.status_code == 401:
+            raise BadToken("Airtable rejected the OAuth client. Check client_id and client_secret.")
+        if response.status_code in (400, 409):
+            raise BadToken(
+                f"The OAuth grant was revoked, has expired or was renewed elsewhere. {SIGN_IN_AGAIN}"
+            )
+        answer = response.raise_for_status().json()
+        return OAuthCredentials(
+            client_id=client_id,
+            client_secret=client_secret,
+            access_token=answer["access_token"],
+            refresh_token=answer["refresh_token"],
+            access_token_expires_at=datetime.fromtimestamp(int(clock() + answer["expires_in"]), UTC),
+        )
+    except (httpx.HTTPError, ValueError, KeyError) as error:
+        raise Unavailable(
+            f"Can't get OAuth tokens from Airtable ({type(error).__name__}). Try again later."
+        ) from None
+
+
+class OAuth:
+    def __init__(
+        self,
+        api_url: str,
+        credentials: OAuthCredentials,
+        store: TokenStore | None,
+        clock: Clock,
+        transport: httpx.AsyncBaseTransport | None,
+    ) -> None:
+        self._api_url, self._credentials, self._store = api_url, credentials, store
+        self._clock, self._transport = clock, transport
+        self._renewal: asyncio.Task[None] | None = None
+        self._failed_at = -math.inf
+
+    async def token(self) -> str:
+        expiry = self._credentials.access_token_expires_at
+        renewing = self._renewal and not self._renewal.done()
+        if self._store and (renewing or (expiry and expiry.timestamp() - self._clock() < 60)):
+            await self._renew(self._store)
+        return self._credentials.access_token
+
+    async def rejected(self, token: str) -> None:
+        if not self._store:
+            raise BadToken(
+                "Airtable rejected the OAuth token (HTTP 401). It is renewed only where the new one can "
+                f"be saved: after `login`, or in a running, unsplit Flow capture. {SIGN_IN_AGAIN}"
+            )
+        if token == self._credentials.access_token:
+            await self._renew(self._store)
+
+    async def close(self) -> None:
+        """Ending in the middle of a renewal would lose the grant."""
+        if self._renewal:
+            await asyncio.wait([self._renewal], timeout=90)
+
+    async def _renew(self, store: TokenStore) -> None:
+        """All callers share one renewal, and for a while its failure: too many refreshes revoke the grant."""
+        if not self._renewal or (self._renewal.done() and abs(self._clock() - self._failed_at) > 30):
+            self._renewal = asyncio.create_task(self._replace_credentials(store))
+        await asyncio.shield(self._renewal)
+
+    async def _replace_credentials(self, store: TokenStore) -> None:
+        try:
+            self._credentials = await store.renew(self._credentials, self._refresh)
+        except (ReadError, BadToken):
+            self._failed_at = self._clock()
+            raise
+
+    async def _refresh(self, old: OAuthCredentials) -> OAuthCredentials:
+        form = {"grant_type": "refresh_token", "refresh_token": old.refresh_token}
+        return await request_tokens(
+            self._api_url, old.client_id, old.client_secret, form, self._clock, self._transport
+        )

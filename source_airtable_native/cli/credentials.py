@@ -1,0 +1,40 @@
+"""The file in which `login` keeps OAuth tokens, and the commands renew them."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..airtable.oauth import SIGN_IN_AGAIN, Refresh
+from ..config import OAuthCredentials
+from ..errors import SettingsError
+from .files import replace_file
+
+
+class CredentialsFile:
+    def __init__(self) -> None:
+        folder = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+        self.path = Path(
+            os.environ.get("AIRTABLE_CREDENTIALS") or folder / "source-airtable-native/credentials.json"
+        )
+        self.lock = FileLock(f"{self.path}.lock", thread_local=False)
+
+    def read(self) -> OAuthCredentials:
+        try:
+            return OAuthCredentials.model_validate_json(self.path.read_text("utf-8-sig"))
+        except ValueError:
+            raise SettingsError(f"{self.path} is damaged. {SIGN_IN_AGAIN}") from None
+
+    def write(self, credentials: OAuthCredentials) -> None:
+        replace_file(self.path, credentials.model_dump_json(indent=2).encode(), mode=0o600)
+
+    async def renew(self, current: OAuthCredentials, refresh: Refresh) -> OAuthCredentials:
+        with await asyncio.to_thread(self.lock.acquire):
+            stored = self.read()
+            if stored.access_token != current.access_token:
+                return stored  # Another process has renewed them.
+            self.write(stored)  # Fails now, while the old tokens are alive, if it is going to.
+            renewed = await refresh(stored)
+            self.write(renewed)
+            return renewed

@@ -1,0 +1,62 @@
+"""Saves renewed OAuth tokens under Flow: as an encrypted `configUpdate` event in the log."""
+
+import asyncio
+import logging
+import os
+
+import httpx
+import orjson
+
+from ..airtable.client import Json
+from ..airtable.errors import Unavailable
+from ..airtable.oauth import Refresh
+from ..checks import is_loopback
+from ..config import OAuthCredentials
+from .spec import spec
+
+log = logging.getLogger(__name__)
+
+_ENCRYPTION_URL = "https://config-encryption.estuary.dev/v1/encrypt-config"
+
+
+class ConfigUpdates:
+    def __init__(self, config: Json, transport: httpx.AsyncBaseTransport | None) -> None:
+        self._config = config
+        self._transport = transport
+
+    async def renew(self, current: OAuthCredentials, refresh: Refresh) -> OAuthCredentials:
+        await self._encrypt(current)  # While the service is down, the old tokens are better left alive.
+        renewed = await refresh(current)
+        while True:
+            try:
+                sealed = await self._encrypt(renewed)
+                break
+            except Unavailable as error:
+                log.warning("%s The new tokens exist only in this process, so do not stop it.", error)
+                await asyncio.sleep(10)
+        log.info(
+            "Storing renewed OAuth tokens.", extra={"fields": {"eventType": "configUpdate", "config": sealed}}
+        )
+        return renewed
+
+    async def _encrypt(self, credentials: OAuthCredentials) -> Json:
+        url = os.environ.get("ENCRYPTION_URL") or _ENCRYPTION_URL
+        config = self._config | {"credentials": credentials.model_dump(mode="json", exclude_none=True)}
+        # Flow stores keys sorted, and the encryption's MAC depends on their order.
+        body = orjson.dumps(
+            {"config": config, "schema": spec()["spec"]["configSchema"]}, option=orjson.OPT_SORT_KEYS
+        )
+        try:
+            async with httpx.AsyncClient(
+                transport=self._transport, timeout=30, trust_env=not is_loopback(url)
+            ) as http:
+                response = await http.post(url, content=body, headers={"content-type": "application/json"})
+            sealed: Json = response.raise_for_status().json()
+            if "sops" in sealed and credentials.refresh_token not in response.text:
+                return sealed
+            problem = "an answer that is not encrypted"
+        except (httpx.HTTPError, ValueError) as error:
+            problem = type(error).__name__
+        raise Unavailable(
+            f"Can't save OAuth tokens: Flow's encryption service failed ({problem}). It is tried again."
+        )

@@ -1,0 +1,60 @@
+"""Turns raw settings into their models, with a plain message for each one that is wrong."""
+
+import difflib
+import re
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from .config import Resource, Settings
+from .errors import SettingsError
+
+S = TypeVar("S", bound=Settings)
+
+
+def parse(model: type[S], raw: Any, where: str, *, lenient: bool = False) -> S:
+    """Checks settings, and reports all their problems together. `lenient` ignores unknown keys."""
+    if isinstance(raw, dict):
+        raw = {key: value for key, value in raw.items() if key != "_meta"}  # Flow's own notes
+    try:
+        return model.model_validate(raw, extra="ignore" if lenient else None)
+    except ValidationError as error:
+        raise SettingsError(*(_explain(detail, where) for detail in error.errors())) from None
+
+
+def parse_all(raw_resources: list[Any]) -> tuple[list[Resource], list[str]]:
+    """The resources whose settings are in order, and the problems of the others."""
+    resources: list[Resource] = []
+    problems: list[str] = []
+    for position, raw in enumerate(raw_resources, 1):
+        name = raw.get("name") if isinstance(raw, dict) else None
+        try:
+            resources.append(parse(Resource, raw, f'Binding "{name}"' if name else f"Binding {position}"))
+        except SettingsError as error:
+            problems += error.problems
+    return resources, problems
+
+
+def _explain(error: ErrorDetails, where: str) -> str:
+    """Words for one of pydantic's errors, without its input, which may be a token."""
+    keys = [str(key) for key in error["loc"] if not str(key).endswith(" Credentials")]
+    if error["type"] == "extra_forbidden":
+        # A key that is no plain word may be a token that lost the space after its colon.
+        key = re.sub(r"\W.*", "...", keys[-1][:40])
+        known = [name for model in Settings.__subclasses__() for name in model.model_fields]
+        near = difflib.get_close_matches(key.lower(), known, n=1)
+        remedy = "Remove it."
+        if near:
+            remedy = "It belongs at another level." if near[0] == key else f"Did you mean {near[0]}?"
+        return f"{where}: there is no setting {'.'.join([*keys[:-1], key])}. {remedy}"
+    place = f"{where}: {'.'.join(keys)}" if keys else where
+    if error["type"] == "missing":
+        return f"{place} is missing. Add it."
+    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return f"{place} must be a mapping of settings. Write it as key: value."
+    if error["type"] == "union_tag_invalid":
+        return f"{place}: credentials_title must be Private App Credentials or OAuth Credentials."
+    if error["input"] is None:
+        return f"{place} has no value. Give it one, or remove the key."
+    return f"{place}: {error['msg'].removeprefix('Value error, ').replace('Input should', 'it must')}."
