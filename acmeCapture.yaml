@@ -1,4 +1,4 @@
-# A Flow catalog, which the commands read too.
+# A Flow catalog, which the commands read too. Every setting is in docs/settings.md.
 captures:
   acmeCo/airtable:
     endpoint:

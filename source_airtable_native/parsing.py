@@ -38,7 +38,8 @@ def parse_all(raw_resources: list[Any]) -> tuple[list[Resource], list[str]]:
 
 def _explain(error: ErrorDetails, where: str) -> str:
     """Words for one of pydantic's errors, without its input, which may be a token."""
-    keys = [str(key) for key in error["loc"] if not str(key).endswith(" Credentials")]
+    steps = [step for step in error["loc"] if not str(step).endswith(" Credentials")]
+    keys = [f"(entry {step + 1})" if isinstance(step, int) else step for step in steps]
     if error["type"] == "extra_forbidden":
         # A key that is no plain word may be a token that lost the space after its colon.
         key = re.sub(r"\W.*", "...", keys[-1][:40])
@@ -47,8 +48,8 @@ def _explain(error: ErrorDetails, where: str) -> str:
         remedy = "Remove it."
         if near:
             remedy = "It belongs at another level." if near[0] == key else f"Did you mean {near[0]}?"
-        return f"{where}: there is no setting {'.'.join([*keys[:-1], key])}. {remedy}"
-    place = f"{where}: {'.'.join(keys)}" if keys else where
+        return f"{where}: there is no setting {_path([*keys[:-1], key])}. {remedy}"
+    place = f"{where}: {_path(keys)}" if keys else where
     if error["type"] == "missing":
         return f"{place} is missing. Add it."
     if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
@@ -57,4 +58,10 @@ def _explain(error: ErrorDetails, where: str) -> str:
         return f"{place}: credentials_title must be Private App Credentials or OAuth Credentials."
     if error["input"] is None:
         return f"{place} has no value. Give it one, or remove the key."
+    if error["type"] == "string_type":
+        return f"{place} must be text. Put it in quotes."
     return f"{place}: {error['msg'].removeprefix('Value error, ').replace('Input should', 'it must')}."
+
+
+def _path(keys: list[str]) -> str:
+    return ".".join(keys).replace(".(", " (")

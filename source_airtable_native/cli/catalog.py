@@ -118,14 +118,19 @@ def read_yaml(path: Path, yaml: YAML) -> Any:
 def _explain(path: Path, error: MarkedYAMLError) -> str:
     """The library's own message quotes the file, and so perhaps the token."""
     problem = re.split(r" with value |, but (?:found|got) ['\"]..", str(error.problem))[0]
-    remedy = "Check the indentation, colons and quotes there."
-    if "\\t" in problem:
+    remedy = "Check the indentation and colons there, and put a formula or other unusual value in quotes."
+    lines = sorted(mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark)
+    # One after a colon shows only on the next line.
+    near = enumerate(path.read_bytes().split(b"\n")[: lines[-1]], 1)
+    if odd := [number for number, text in near if number >= lines[0] - 1 and "\xa0".encode() in text]:
+        lines = odd
+        problem, remedy = "there is a non-breaking space", "Type a plain one instead."
+    elif "\\t" in problem:
         problem, remedy = "there is a tab", "Use spaces instead."
     elif "alias" in f"{error.context} {problem}":
         problem, remedy = "a value starts with *", 'Put it in quotes, as in schedule: "*/5 * * * *".'
     elif "duplicate key" in problem:
         remedy = "Keep only one."
-    lines = sorted({mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark})
     unclosed = "quoted" in str(error.context) or "flow" in str(error.context)
     return f"{path}, line {lines[0 if unclosed else -1]}: {problem}. {remedy}"
 

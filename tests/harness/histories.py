@@ -181,7 +181,11 @@ class World:
         self.story.wait(max(0, self.calm_after - self.story.now()) + 2 * self.interval + 5 * MINUTE)
         self.retyped = False
         # An edit from before a webhook was taken has no payload, and a scan cannot see it while it is hidden.
-        taken = [call.time for call in self.story.sandbox.calls if call.path.endswith("/webhooks")]
+        taken = [
+            call.time
+            for call in self.story.sandbox.calls
+            if call.path.endswith("/webhooks") and call.status == 200
+        ]
         self.owed_to_schedule |= any(start - 5 <= time <= end for start, end in self.hidden for time in taken)
         for table in self.tables if not self.owed_to_schedule else ():
             copy, truth = self.copy(table), self.truth(table)
@@ -302,7 +306,7 @@ class World:
             # The feed looks again after a minute, and not after an hour.
             heard = self.story.base.webhooks.hooks or "webhook:manage" in self.story.token.scopes
             self.owed_to_schedule |= bool(heard) and delay > MINUTE
-            self.hidden += [(self.story.now(), self.story.now() + delay)] if heard else []
+            self.hidden.append((self.story.now(), self.story.now() + (2 * HOUR if delay > MINUTE else delay)))
 
         self.story.on_call(edit, when=lambda call: True)
 

@@ -1,0 +1,77 @@
+"""The manual agrees with the code."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from source_airtable_native.cli.main import cli
+from source_airtable_native.config import Advanced, Endpoint, OAuthCredentials, Resource
+from source_airtable_native.sandbox import TOKEN
+from source_airtable_native.sandbox.sample import add_sample
+
+from .harness.sync_host import query
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path: path.read_text() for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+SETTINGS = PAGES[ROOT / "docs/settings.md"]
+
+
+def test_every_setting_is_listed_with_its_default():
+    def default(field):
+        return (
+            "required"
+            if field.is_required()
+            else "unset"
+            if field.default is None
+            else f"`{json.dumps(field.default)}`"
+        )
+
+    fields = {name: field for name, field in Endpoint.model_fields.items() if name != "advanced"}
+    fields |= {
+        f"advanced.{name}": field for name, field in Advanced.model_fields.items()
+    } | Resource.model_fields
+    listed = dict(re.findall(r"^\| `([a-z_.]+)` \| (.+?) \| .* \|$", SETTINGS, re.MULTILINE))
+
+    assert listed == {name: default(field) for name, field in fields.items()}
+    assert all(f"`{name}`" in SETTINGS for name in OAuthCredentials.model_fields)
+
+
+def test_the_example_catalog_works(served):
+    add_sample(served.sandbox)
+    (served.folder / "acmeCapture.yaml").write_text(re.search(r"```yaml\n(.*?)```", SETTINGS, re.DOTALL)[1])
+
+    served.run("sync", "--once", AIRTABLE_TOKEN=TOKEN)
+
+    rows = query(f"sqlite:///{served.folder}/airtable.db", "SELECT * FROM open_orders")
+    assert {row["status"] for row in rows} == {"New", "Roasting", "Shipped"} and "note" not in rows[0]
+
+
+@pytest.mark.parametrize("name", cli.commands)
+def test_every_command_and_option_has_help_and_is_in_the_manual(name):
+    command, manual = cli.commands[name], "".join(PAGES.values())
+
+    assert command.help and f"| `{name}" in PAGES[ROOT / "docs/running-alone.md"]
+    for option in (each for each in command.params if each.param_type_name == "option"):
+        assert option.help and (option.opts[0] in manual or option.envvar in manual), option.opts
+
+
+def test_links_lead_somewhere():
+    for path, text in PAGES.items():
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            headings = re.findall(
+                r"^#+ (.*)", PAGES[(path.parent / file).resolve() if file else path], re.MULTILINE
+            )
+            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (
+                path,
+                anchor,
+            )
+
+
+def test_troubleshooting_quotes_real_messages():
+    source = "".join(path.read_text() for path in (ROOT / "source_airtable_native").rglob("*.py"))
+    source = re.sub(r"[\"']\n\s*f?[\"']", "", source)  # Joins the lines of a long message.
+
+    for cell in re.findall(r"^\| (`.*?`) \|", PAGES[ROOT / "docs/troubleshooting.md"], re.MULTILINE):
+        assert all(words in source for words in re.findall("`(.*?)`", cell)), cell
