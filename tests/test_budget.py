@@ -92,6 +92,15 @@ def test_status_tells_why_a_table_is_stale(served, tables):
     assert report["calls_this_month"] == len(served.sandbox.calls)
 
 
+def test_status_tells_of_a_discovered_table_that_has_gone(served, tables):
+    served.catalog()
+    once(served)
+    served.base.delete_table(tables[1])
+    once(served)
+
+    assert "Shop/Dated: No longer captured" in served.run("status", "--state", "s.json").stdout
+
+
 def test_status_tells_of_a_rejected_token(served, tables):
     once(served)
     served.sandbox.tokens.clear()

@@ -28,6 +28,7 @@ async def run_status(state: State, max_age_text: str | None, as_json: bool) -> E
     bindings = [_describe(state, id, entry, now, max_age) for id, entry in active.items()]
     report = {
         "bindings": bindings,
+        "no_longer_captured": [entry.name for entry in state.entries.values() if entry.number is None],
         "stopped": common.stopped or None,
         "calls_this_month": common.calls.get(month_of(now), 0),
         "calls_per_month": common.forecast,
@@ -83,6 +84,10 @@ def _show(report: Json) -> None:
             notes["A poll sees edits. Deletes and recomputed values wait for the schedule."].append(name)
         if each["no_feed"]:
             notes[f"No change feed: {each['no_feed']} {GAIN}"].append(name)
+    if names := report["no_longer_captured"]:
+        notes["No longer captured: its binding is off or removed, or the token no longer sees it."] = [
+            *map(label, names)
+        ]
     print_table(["Binding", "Status", "Read by", "Every", "Last success"], rows, numbers_from=3)
     if report["stopped"]:
         paragraph(f"The last run failed. {report['stopped']}")

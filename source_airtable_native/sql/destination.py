@@ -85,7 +85,7 @@ class Destination:
                 raise
         for commit in commits:
             if commit.binding and commit.documents:
-                counts = self.counts[self._parts[commit.binding.id].tables[""].name]
+                counts = self.counts[self._parts[commit.binding.id].own.name]
                 counts.update(document["_meta"]["op"] for document in commit.documents)
                 counts["errored"] += sum(
                     len(doc["_meta"].get("erroredFields", ())) for doc in commit.documents

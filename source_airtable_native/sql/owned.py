@@ -12,6 +12,9 @@ from .values import FIT, as_json, has_nul
 
 log = logging.getLogger(__name__)
 
+Values = dict[str, Any]
+"""A row, by slot."""
+
 _RESERVED = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}  # PostgreSQL's own columns
 _IDENTITY = "capture resource_id part sql_schema sql_table key_name losses generation"
 _CATALOG = (
@@ -109,13 +112,13 @@ class OwnedTable:
             if self.present:
                 self._alter(column)
 
-    def write(self, rows: list[dict[str, Any]]) -> None:
-        """Each row is its values by slot. A column that it does not name becomes NULL."""
+    def write(self, rows: list[Values]) -> None:
+        """A column that a row does not name becomes NULL."""
         fitted = [self._fit(row) for row in rows]
         names = [column.name for column in self.columns.values()]
         self.db.upsert(self.sql, names, self.key_size, [tuple(map(row.get, self.columns)) for row in fitted])
 
-    def _fit(self, row: dict[str, Any]) -> dict[str, Any]:
+    def _fit(self, row: Values) -> Values:
         fitted, check_nul = {}, not self.db.holds_nul
         for slot, value in row.items():
             if value is None:

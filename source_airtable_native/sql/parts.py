@@ -12,7 +12,7 @@ from .sources import Source
 log = logging.getLogger(__name__)
 
 _HISTORY = "history"
-_MAIN_COLUMNS = {"id": "text", "created_time": "datetime", "_synced_at": "datetime"}
+_OWN_COLUMNS = {"id": "text", "created_time": "datetime", "_synced_at": "datetime"}
 _HISTORY_COLUMNS = {"id": "text", "_valid_from": "datetime", "_valid_to": "datetime", "_digest": "text"}
 _CHILD_COLUMNS = {"record_id": "text", "position": "integer"}
 
@@ -25,10 +25,19 @@ class Parts:
         self.labels = Labels()
         self._db, self._capture, self._ours = db, capture, ours
 
-    def main(self, binding: Binding, schema_pattern: str | None) -> OwnedTable:
+    @property
+    def own(self) -> OwnedTable:
+        return self.tables[""]
+
+    @property
+    def width(self) -> int:
+        """The number of columns in all its tables."""
+        return sum(len(table.columns) for table in self.tables.values())
+
+    def name_own(self, binding: Binding, schema_pattern: str | None) -> OwnedTable:
         """It is created by `start_over`, once it has its columns."""
         if "" in self.tables:
-            return self.tables[""]
+            return self.own
         base_id, table_id, comments = [*self.resource_id.split("/"), "", ""][:3]
         base = snake_or_id(self.labels.base or "", "base", base_id)
         schema = self._db.home
@@ -50,12 +59,12 @@ class Parts:
             self._free(
                 schema, name or derived, table_id or base_id, "__comments" if comments and not name else ""
             ),
-            _MAIN_COLUMNS,
+            _OWN_COLUMNS,
         )
 
     def start_over(self, now: str) -> None:
         """Creates the binding's own table. Its ledger is empty, so no other part can be trusted either."""
-        self._ensure(self.tables[""])
+        self._ensure(self.own)
         for table in self.children():
             self._db.execute(f"DELETE FROM {table.sql}")
         if (history := self.tables.get(_HISTORY)) and history.present:
@@ -63,20 +72,20 @@ class Parts:
 
     def history(self) -> OwnedTable:
         """It has the columns that the binding's own table has now."""
-        main = self.tables[""]
+        own = self.own
         if _HISTORY not in self.tables:
-            name = self._free(main.schema, main.name, self.resource_id, tail="__history")
-            self._new(_HISTORY, main.schema, name, _HISTORY_COLUMNS)
-        for slot, column in main.columns.items():
+            name = self._free(own.schema, own.name, self.resource_id, tail="__history")
+            self._new(_HISTORY, own.schema, name, _HISTORY_COLUMNS)
+        for slot, column in own.columns.items():
             if not slot.startswith("_"):
                 self.tables[_HISTORY].adopt(slot, column)
         return self._ensure(self.tables[_HISTORY])
 
     def child(self, source: Source) -> OwnedTable:
-        main, slot = self.tables[""], source.slot
+        own, slot = self.own, source.slot
         if slot not in self.tables:
-            name = self._free(main.schema, f"{main.name}__{main.columns[slot].name}", slot)
-            table = self._new(slot, main.schema, name, _CHILD_COLUMNS)
+            name = self._free(own.schema, f"{own.name}__{own.columns[slot].name}", slot)
+            table = self._new(slot, own.schema, name, _CHILD_COLUMNS)
             for key, kind in (source.keys or {"value": "json"}).items():
                 table.add(f".{key}", snake(key), kind)
         return self._ensure(self.tables[slot])
