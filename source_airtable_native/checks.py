@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -101,6 +102,17 @@ def check_formula(formula: str) -> str:
         if depth == 0:
             return formula
     raise ValueError("the formula is not one whole expression. Check its parentheses and commas")
+
+
+def with_field_ids(formula: str, field_id: Callable[[str], str | None]) -> str:
+    """Replaces each `{name}` and bare name for which `field_id` knows an id."""
+
+    def replaced(match: re.Match[str]) -> str:
+        name = re.sub(r"\\(.)", r"\1", match[0][1:-1]) if match[0][0] == "{" else match[0]
+        known = None if match[0][0] in "'\"" else field_id(name)
+        return f"{{{known}}}" if known else match[0]
+
+    return re.sub(rf"{_LITERAL.pattern}|\b[^\W\d]\w*\b(?!\s*\()", replaced, formula, flags=re.DOTALL)
 
 
 def reads_clock(formula: str) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from source_airtable_native.sandbox import TOKEN
+from source_airtable_native.sandbox import TOKEN, refusal
 
 from .harness.process import documents, lines
 from .harness.story import PLAIN, POLLED, comparable, rows, source
@@ -109,6 +109,24 @@ def test_discovered_bindings_keep_their_numbers_and_disabled_ones_stay_out(serve
     served.sandbox.add_base("A new first base").add_table("Things", PLAIN)
     table.create({})
     assert numbers() == before == {2}
+
+
+def test_one_failing_base_does_not_stop_the_others(served, table):
+    other = served.sandbox.add_base("Other")
+    other.add_table("Things", PLAIN)
+    served.catalog()
+    served.run("capture", "--state", "s.json", "--once")
+
+    async def fail(call):
+        if call.base_id == other.id:
+            raise refusal(422, "INVALID_REQUEST_UNKNOWN")
+
+    served.sandbox.faults.append(fail)
+    record = table.create({})
+
+    assert documents(served.run("capture", "--state", "s.json", "--once", code=3).stdout)[0]["id"] == record
+    report = json.loads(served.run("status", "--state", "s.json", "--json").stdout)
+    assert [each["name"][:12] for each in report["bindings"] if each["waiting"]] == ["tables", "Other/Things"]
 
 
 def test_a_second_capture_may_not_share_the_state_file(served, table):

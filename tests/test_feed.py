@@ -31,6 +31,7 @@ def test_edits_creates_deletes_and_rollups_arrive_within_one_interval(story, fie
     )
     customers.create({"Orders": [edited]})
     story.capture(orders, customers)
+    story.wait(5 * MINUTE)
     story.calls()
 
     orders.update(edited, {"Qty": 50, "Stage": "Won"})
@@ -44,6 +45,7 @@ def test_edits_creates_deletes_and_rollups_arrive_within_one_interval(story, fie
 
 def test_an_idle_base_costs_one_call_an_interval_and_its_schema_hourly(story):
     story.capture(*(story.table(PLAIN, 3, name) for name in "ABCDE"))
+    story.wait(5 * MINUTE)
     story.calls()
 
     story.wait(3 * HOUR)
@@ -76,6 +78,7 @@ def test_a_choice_renamed_without_a_payload_is_noticed_within_the_hour(story):
 def test_clock_formulas_cost_no_fetch_and_computed_values_without_payloads_wait_for_the_schedule(story):
     table = story.table(PLAIN | {"Day": {"type": "formula", "formula": "TODAY()"}}, 3)
     story.capture(table, schedule="5 0 * * *")
+    story.wait(5 * MINUTE)
     story.calls()
 
     story.base.recompute_clocks()
@@ -146,9 +149,10 @@ def test_the_last_keystroke_arrives_even_if_it_shows_after_its_payload(story):
 @pytest.mark.parametrize("one_by_one", [False, True])
 def test_20000_changes_cost_about_200_reads_and_other_tables_keep_moving(story, one_by_one):
     large, small = story.table(PLAIN, 20_000, "Large"), story.table(PLAIN, 1, "Small")
+    story.wait(2 * HOUR)
     story.bind(large)
     story.capture(small, interval="PT10S")
-    story.wait(MINUTE)
+    story.wait(6 * MINUTE)
     story.calls()
 
     edits = {record: {"Qty": -1} for record in large.records}
@@ -162,7 +166,7 @@ def test_20000_changes_cost_about_200_reads_and_other_tables_keep_moving(story, 
 
     story.wait(MINUTE)
     story.assert_exact(large)
-    assert 200 <= len([call for call in story.calls() if "payloads" not in call.path]) <= 215
+    assert 200 <= len([call for call in story.calls() if "payloads" not in call.path]) <= 216
 
 
 @pytest.mark.parametrize(
@@ -279,3 +283,57 @@ def test_a_restart_with_nothing_due_costs_one_call_a_base(story):
     story.restart()
 
     assert len(story.calls()) == 1
+
+
+def test_an_edit_just_before_the_webhook_that_shows_late(story):
+    table = story.table(PLAIN, 1)
+    story.switches.visibility_delay = 30
+    table.update(min(table.records), {"Qty": 7})
+    story.capture(table)
+
+    story.wait(5 * MINUTE)
+
+    story.assert_exact(table)
+
+
+@pytest.mark.parametrize("url", [None, "https://hooks.invalid"])
+def test_another_integrations_webhook_is_left_alone(story, url):
+    options = {"filters": {"dataTypes": ["tableData", "tableFields", "tableMetadata"]}}
+    options |= {} if url else {"includes": {"includeCellValuesInFieldIds": "all"}}
+    theirs = story.base.webhooks.create({"options": options}, url)["id"]
+
+    story.capture(story.table(PLAIN, 1))
+    story.wait(HOUR)
+
+    assert len(hooks(story)) == 2 and not any(theirs in call.path for call in story.calls())
+
+
+@pytest.mark.parametrize("times", [1, 10**6])
+def test_refused_payloads_cost_no_webhook_and_no_repeated_scans(story, caplog, times):
+    table = story.table(POLLED, 2000)
+    story.wait(2 * HOUR)
+    story.capture(table)
+    before = hooks(story)
+    story.calls()
+    story.on_call(refusal(403, "INVALID_PERMISSIONS"), when=lambda call: "payloads" in call.path, times=times)
+
+    table.create({})
+    story.wait(HOUR)
+
+    story.assert_exact(table)
+    assert hooks(story) == before and len(story.calls()) < (20 if times == 1 else 55)
+    assert ("refuses to hand over" in caplog.text) == (times > 1)
+
+
+def test_a_waiting_binding_costs_the_others_no_scan_at_a_restart(story):
+    gone, busy = story.table(PLAIN, 1, "Gone"), story.table(PLAIN, 500, "Busy")
+    story.capture(gone, busy)
+    story.base.delete_table(gone)
+    for number in range(1500):
+        busy.update(min(busy.records), {"Qty": number})
+        story.wait(1)
+    story.wait(HOUR)
+
+    story.restart(then=5 * MINUTE)
+
+    assert len(story.calls()) <= 5

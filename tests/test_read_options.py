@@ -135,6 +135,7 @@ def test_changes_to_unselected_fields_cost_no_fetch(story):
     story.token.scopes.add("webhook:manage")
     table = story.table(PLAIN, 3)
     story.capture(table, fields=["Name"])
+    story.wait(5 * MINUTE)
     story.calls()
 
     table.update(min(table.records), {"Qty": 50})
@@ -223,15 +224,16 @@ def test_a_broken_filter_waits_and_deletes_nothing_and_a_renamed_exclusion_block
     story, caplog
 ):
     broken, private = story.table(POLLED, 3, "Broken"), story.table(PLAIN | SALARY, 1, "Private")
-    story.bind(broken, filter_by_formula="{Qty} > 0")
+    broken.add_field("Score", "formula", formula="{Qty} * 2")
+    story.bind(broken, filter_by_formula="{Score} > 0")
     story.capture(private, exclude_fields=["Salary"])
 
-    broken.change_field("Qty", name="Quantity")
+    broken.delete_field("Qty")
     private.change_field("Salary", name="Pay")
     story.publish(then=HOUR)
 
     assert len(story.copy(broken)) == 2
-    assert "is waiting. Airtable refused the request: The formula" in caplog.text
+    assert "is waiting. filter_by_formula: the field 'Score' is deleted or broken" in caplog.text
     assert b'"Pay"' not in story.host.output
 
 
@@ -277,3 +279,54 @@ def test_options_reach_sql_through_the_commands(served):
     )
     planned = json.loads(served.run("plan", "--json").stdout)["bindings"]
     assert [(each["records"], each["calls_per_month"]) for each in planned] == [(1, 30), (2, 2 * 720)]
+
+
+@pytest.mark.parametrize("formula", ["{qty} > 2", 'AND(Qty > 2, {Name} != "Qty")'])
+def test_a_filter_follows_its_field_when_the_name_is_reused(shop, formula):
+    shop.capture(shop.items, filter_by_formula=formula)
+
+    shop.items.change_field("Qty", name="Old")
+    shop.items.add_field("Qty", "number")
+    shop.restart(then=15 * MINUTE)
+
+    assert shop.copy(shop.items).keys() == set(shop.ids[3:])
+
+
+@pytest.mark.parametrize("feed", [False, True])
+def test_a_bulk_edit_outside_the_filter_costs_about_a_scan(story, feed):
+    story.token.scopes |= {"webhook:manage"} if feed else set()
+    table = story.table(POLLED, 3000)
+    story.wait(2 * HOUR)
+    story.capture(table, filter_by_formula="{Qty} < 200")
+    story.calls()
+
+    table.update_many({record: {"Name": "Edited"} for record in table.records})
+    story.wait(5 * MINUTE)
+
+    assert {cells["Name"] for cells in story.copy(table).values()} == {"Edited"}
+    assert len([call for call in story.calls() if is_read(call)]) <= 4
+
+
+def test_records_that_are_kept_downstream_do_not_count_in_the_forecast(story, caplog):
+    table = story.table(PLAIN, 1000)
+    story.capture(table, capture_deletes=False)
+
+    for record in list(table.records)[1:]:
+        table.delete(record)
+    story.wait(15 * MINUTE)
+
+    assert "about 5,790 calls" in caplog.text
+
+
+def test_the_first_shard_hides_what_the_others_exclude(story):
+    table = story.table(PLAIN | SALARY, 1)
+    story.bind("tables")
+    story.capture(table, exclude_fields=["Salary"])
+    story.host.range = {"keyEnd": 1}
+    story.restart()
+
+    table.change_field("Salary", name="Pay")
+    table.add_field("Salary")
+    story.restart(then=HOUR)
+
+    assert b'"Pay"' not in story.host.output

@@ -145,3 +145,17 @@ def test_the_table_that_would_pass_a_million_records_stops_and_the_others_go_on(
     assert len(story.copy(large)) == 100
     assert "of at most 1,000,000 records" in caplog.text
     assert f"Large/{large.id} is waiting. It would take this shard past 1,000,000" in caplog.text
+
+
+def test_a_table_at_the_limit_can_replace_its_records(story):
+    table = story.table(PLAIN, 100)
+    ledger = dict.fromkeys(map(str, range(1_000_000 - 150)), "")
+    story.host.state = {"airtable": {"bindings": {"appOff/tblOff": {"ledger": ledger}}}}
+    story.capture(table)
+
+    for record in list(table.records):
+        table.delete(record)
+    table.create_many([{}] * 100)
+    story.wait(30 * MINUTE)
+
+    story.assert_exact(table)

@@ -161,3 +161,19 @@ def test_a_base_withdrawn_and_given_back(story, caplog):
     assert [record.getMessage() for record in caplog.records if hasattr(record, "fields")][-1] == (
         "Capturing 2 bindings."
     )
+
+
+def test_a_new_choice_or_precision_costs_no_scan(story):
+    table = story.table(FIELDS, 3)
+    story.capture(table)
+    story.calls()
+
+    table.change_field("Stage", choices=[*table.field("Stage")["options"]["choices"], "Lost"])
+    table.change_field("Qty", precision=2)
+    table.update(min(table.records), {"Stage": "Lost"})
+    story.wait(2 * HOUR)
+    assert all("filterByFormula" in body(call) for call in story.calls() if is_read(call))
+
+    table.rename_choice("Stage", "Lost", "Gone")
+    story.restart(then=5 * MINUTE)
+    story.assert_exact(table)

@@ -89,7 +89,7 @@ class Client:
         line = self._line(base_id)
         failures = penalties = renewals = 0
         while True:
-            if self._time() < line.capped_until:
+            if self._time() < line.capped_until and not path.startswith("/v0/meta/"):  # The cap spares those.
                 raise MonthlyCap
             await line.pacer.wait(bulk)
             turn, token = self._time(), await self._auth.token()

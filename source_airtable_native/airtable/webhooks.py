@@ -17,7 +17,7 @@ class Hook:
     id: str
     next_payload: int
     usable: bool
-    """It is live, covers the whole base, and notifies nobody."""
+    """It is live, has our specification, and notifies nobody."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +80,14 @@ class Webhooks:
         return "/".join((f"/v0/bases/{self.base_id}/webhooks", *parts))
 
     def _usable(self, hook: Json) -> bool:
-        filters = hook.get("specification", {}).get("options", {}).get("filters", {})
+        options = hook.get("specification", {}).get("options", {})
+        filters = options.get("filters", {})
         expiry = hook.get("expirationTime")
         return (
             bool(hook.get("isHookEnabled"))
             and (not expiry or datetime.fromisoformat(expiry).timestamp() > self.client.airtable_time())
             and not hook.get("notificationUrl")
+            and not options.get("includes")
             and list(filters) == ["dataTypes"]
             and sorted(filters["dataTypes"]) == _DATA_TYPES
         )

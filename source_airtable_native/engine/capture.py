@@ -11,14 +11,14 @@ from ..airtable.errors import BadToken, ReadError
 from .comments import read_comments
 from .commits import Binding, Commit, Outbox, Write, proposed
 from .connection import Connection
-from .discovery import base_of, discover, kind_of
+from .discovery import Found, base_of, discover, kind_of
 from .exclusions import Exclusions
 from .feed import Feed
 from .follower import Reader, follow
 from .ledger import Ledger, warn_of_size
 from .listings import Listing, read_bases, read_tables
 from .overview import DISCOVERY, Overview
-from .state import Entry, FeedState, State
+from .state import FeedState, State
 from .tables import TableReader
 from .tasks import task_group
 
@@ -62,7 +62,7 @@ class Capture:
         self._followers: dict[str, asyncio.Task[None]] = {}
         self._feeds: dict[str, Feed] = {}
         resources = {binding.id: binding.resource for binding in bindings}
-        self._exclusions = Exclusions(resources, lambda id: state.entries.get(id, Entry()).pins)
+        self._exclusions = Exclusions(resources, state.pins_of)
 
     async def run(self, write: Write) -> None:
         async def write_counted(commits: list[Commit]) -> None:
@@ -132,34 +132,39 @@ class Capture:
         """Follows discovery: captures new resources, and lets go of those that it added and are gone."""
         listed, since, announced, overview = set(self.readers), 0.0, False, self.overview
         while True:
-            pause = None
-            try:
-                found = {
-                    resource.id: resource
-                    for resource in await discover(self._connection, self._state.common.pins, since)
-                }
-            except ReadError as error:
-                overview.failed(DISCOVERY, error)
-                pause = error.retry_after or 300
-                self._state.common.stopped = f"New tables can't be found. {error}"
-            else:
-                overview.succeeded(DISCOVERY)
-                self._state.common.stopped = ""
-                before = set(self.readers)
-                for resource_id in sorted(before - listed - found.keys()):
-                    self._followers.pop(resource_id).cancel()
-                    reader = self.readers.pop(resource_id)
-                    reader.stop()
-                    overview.failures.pop(reader.ledger.binding.name, None)
-                for resource in found.values():
-                    if resource.id not in self.readers and (binding := adopt(proposed(resource))):
-                        self._add(replace(binding, number=self._number(resource.id)), group)
-                if not announced or before != set(self.readers):
-                    announced = True
-                    self._announce()
+            found, error = await self._discover(since)
+            self._state.common.stopped = f"New tables can't be found. {error}" if error else ""
+            overview.failed(DISCOVERY, error) if error else overview.succeeded(DISCOVERY)
+            before = set(self.readers)
+            for resource_id in sorted(before - listed - {resource.id for resource in found}):
+                self._followers.pop(resource_id).cancel()
+                reader = self.readers.pop(resource_id)
+                reader.stop()
+                overview.failures.pop(reader.ledger.binding.name, None)
+            for resource in found:
+                if resource.id not in self.readers and (binding := adopt(proposed(resource))):
+                    self._add(replace(binding, number=self._number(resource.id)), group)
+            if not announced or before != set(self.readers):
+                announced = True
+                self._announce()
             if self._options.once:
                 return
+            pause = 300 if error and error.temporary else None
             since = await overview.sleep_until(partial(overview.next_discovery, overview.clock(), pause))
+
+    async def _discover(self, since: float) -> tuple[list[Found], ReadError | None]:
+        """Where Airtable fails to answer, what was captured before counts as still there."""
+        known = [
+            Found(id, entry.name) for id, entry in self._state.entries.items() if entry.number is not None
+        ]
+        failures: dict[str, ReadError] = {}
+        try:
+            found = await discover(self._connection, self._state.common.pins, since, failures)
+        except ReadError as error:
+            return known, error
+        return found + [each for each in known if base_of(each.id) in failures], next(
+            iter(failures.values()), None
+        )
 
     def _number(self, resource_id: str) -> int:
         """The number that an adopted binding had before, if it is still free, else a new one."""

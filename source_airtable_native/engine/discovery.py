@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
-from ..airtable.errors import NoAccess
+from ..airtable.errors import NoAccess, ReadError
 from ..airtable.schema import Base, Table
 from ..config import DEFAULT_SCHEDULE, Resource
 from .connection import Connection
@@ -72,10 +72,13 @@ async def chosen_bases(connection: Connection, pins: Pins, since: float = 0) -> 
     return [base for base in bases if base.id in chosen or not connection.endpoint.bases]
 
 
-async def schemas(connection: Connection, bases: list[Base], since: float = 0) -> dict[Base, list[Table]]:
+async def schemas(
+    connection: Connection, bases: list[Base], since: float = 0, failures: dict[str, ReadError] | None = None
+) -> dict[Base, list[Table]]:
     """The tables of those bases that let us in.
 
-    Any other failure is raised, because Flow removes the bindings that a discovery leaves out.
+    Any other failure is noted in `failures` by base id, or else raised: Flow removes the bindings that a
+    discovery leaves out.
     """
 
     async def tables_of(base: Base) -> list[Table] | None:
@@ -83,19 +86,29 @@ async def schemas(connection: Connection, bases: list[Base], since: float = 0) -
             return list((await connection.schema(base.id).get(since)).values()) if base.readable else None
         except NoAccess:
             return None
+        except ReadError as error:
+            if failures is None:
+                raise
+            failures[base.id] = error
+            return None
 
     listed = await gather(tables_of(base) for base in bases)
     return {base: tables for base, tables in zip(bases, listed, strict=True) if tables is not None}
 
 
-async def discover(connection: Connection, pins: Pins | None = None, since: float = 0) -> list[Found]:
+async def discover(
+    connection: Connection,
+    pins: Pins | None = None,
+    since: float = 0,
+    failures: dict[str, ReadError] | None = None,
+) -> list[Found]:
     bases = sorted(
         await chosen_bases(connection, {} if pins is None else pins, since),
         key=lambda base: (base.name, base.id),
     )
-    readable = await schemas(connection, bases, since)
+    readable = await schemas(connection, bases, since, failures)
     for base in bases:
-        if base not in readable:
+        if base not in readable and base.id not in (failures or ()):
             log.warning(
                 'Skipped base "%s" (%s): the token may not read it. Its permission there is "%s".',
                 *(base.name, base.id, base.permission or "none"),

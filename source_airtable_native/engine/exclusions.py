@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from ..airtable.schema import Table
 from ..config import Resource
-from .selection import Pins, Selection, UnknownName
+from .selection import Pins, Selection, UnknownName, reached_from
 from .shape import Shape
 
 log = logging.getLogger(__name__)
@@ -38,14 +38,9 @@ class Exclusions:
         }
         if not excluded:
             return
-        inputs = {field.id: field.inputs for table in tables.values() for field in table.fields()}
+        fields = {field.id: field for table in tables.values() for field in table.fields()}
         for field in shape.columns().values():
-            reached, queue = set[str](), list(field.inputs)
-            while queue:
-                if (id := queue.pop()) not in reached:
-                    reached.add(id)
-                    queue += inputs.get(id, ())
-            if (leaked := reached & excluded) and field.id not in self._warned:
+            if (leaked := reached_from(field.inputs, fields) & excluded) and field.id not in self._warned:
                 self._warned.add(field.id)
                 log.warning(
                     '%s: "%s" draws on the excluded field %s, and can reveal it. Exclude it too.',

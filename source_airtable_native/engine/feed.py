@@ -25,6 +25,10 @@ _OLDEST_POSITION = 6.5 * DAY  # Airtable deletes payloads after a week.
 _LONG_BACKLOG = 10  # calls
 
 
+class _Broken(Exception):
+    """The webhook sent an error payload, and never recovers."""
+
+
 class Feed:
     def __init__(self, connection: Connection, base_id: str, state: FeedState) -> None:
         self._connection = connection
@@ -52,24 +56,29 @@ class Feed:
             return False
 
     async def _poll(self) -> bool:
-        state, inboxes, dead = self._state, list(self._inboxes), None
-        for _ in range(2):
+        state, inboxes, broken = self._state, list(self._inboxes), False
+        # After a failure it looks at the webhook and tries again. After another it also skips ahead.
+        for failures in range(3):
             checked = state.checked_at is not None and abs(self._now() - state.checked_at) < DAY
-            adrift = state.hook and not all(self._follows(inbox) for inbox in inboxes)
-            if dead or adrift or not checked:
-                hook, new = await self._attach(dead)
+            if failures or not checked or (state.hook and not all(map(self._follows, inboxes))):
+                hook, new = await self._attach(broken)
                 if hook:
-                    self._skip_to(hook, [inbox for inbox in inboxes if not self._follows(inbox)])
-                if new:
+                    self._skip_to(
+                        hook, [each for each in inboxes if failures == 2 or not self._follows(each)]
+                    )
+                if new and not failures:
                     return True
             if not state.hook:
-                for inbox in inboxes:
-                    inbox.skip_to(None)
-                return False
-            if await self._read(state.hook, inboxes):
+                break
+            try:
+                await self._read(inboxes)
                 return True
-            dead = state.hook
-        state.checked_at = None
+            except (Refused, _Broken) as error:
+                broken = isinstance(error, _Broken)
+        else:
+            self._settle_on(None, "Airtable refuses to hand over the webhook's payloads.")
+        for inbox in inboxes:
+            inbox.skip_to(None)
         return False
 
     def _follows(self, inbox: Inbox) -> bool:
@@ -84,13 +93,15 @@ class Feed:
             inbox.skip_to(Position(hook=hook.id, next=hook.next_payload, at=self._now()))
             self._connection.schema(self._base_id).expire()  # A gap can hide a change to it, too.
 
-    async def _attach(self, dead: str | None) -> tuple[Hook | None, bool]:
+    async def _attach(self, broken: bool) -> tuple[Hook | None, bool]:
         """Keeps, adopts or creates a webhook, and says whether it was created."""
         state, began, hook, new, refusal = self._state, self._connection.clock(), None, False, NO_SCOPE
         try:
             listed = {hook.id: hook for hook in await self._webhooks.hooks()}
             refusal = NO_ROLE
-            usable = {id: hook for id, hook in listed.items() if hook.usable and id != dead}
+            usable = {
+                id: hook for id, hook in listed.items() if hook.usable and not (broken and id == state.hook)
+            }
             if state.hook in listed and state.hook not in usable:
                 with suppress(Refused):
                     await self._webhooks.delete(state.hook)
@@ -106,44 +117,47 @@ class Feed:
             elif state.hook:
                 # A base that was withdrawn answers alike, and then the webhook is worth keeping.
                 await self._connection.schema(self._base_id).get(began)
-        if hook:
-            refusal = ""
-        elif refusal != state.refusal:
-            log.info("Base %s is read without the change feed: %s %s", self._base_id, refusal, GAIN)
-        state.hook, state.refusal, state.checked_at = hook.id if hook else "", refusal, self._now()
+        self._settle_on(hook, refusal)
         return hook, new
 
-    async def _read(self, hook_id: str, inboxes: list[Inbox]) -> bool:
-        """Reads up to the newest payload. False if the webhook is dead."""
-        cursor, more, calls = min(inbox.position.next for inbox in inboxes if inbox.position), True, 0
+    def _settle_on(self, hook: Hook | None, refusal: str) -> None:
+        state = self._state
+        if not hook and refusal != state.refusal:
+            log.info("Base %s is read without the change feed: %s %s", self._base_id, refusal, GAIN)
+        state.hook, state.refusal = (hook.id, "") if hook else ("", refusal)
+        state.checked_at = self._now()
+
+    async def _read(self, inboxes: list[Inbox]) -> None:
+        """Reads up to the newest payload."""
+        hook_id, more, calls = self._state.hook, True, 0
         while more:
-            began, first = self._now(), cursor
-            try:
-                payloads, cursor, more = await self._webhooks.payloads(hook_id, cursor)
-            except Refused:
-                return False
-            if any(payload.error for payload in payloads) or cursor != first + len(payloads):
-                return False
+            began, first = self._now(), min(inbox.position.next for inbox in inboxes if inbox.position)
+            payloads, cursor, more = await self._webhooks.payloads(hook_id, first)
+            if any(payload.error for payload in payloads):
+                raise _Broken
+            if cursor != first + len(payloads):
+                raise Refused("Airtable has skipped some payloads.")
             if any(payload.schema_changed for payload in payloads):
                 self._connection.schema(self._base_id).expire()
-            for inbox in inboxes:
-                if (position := inbox.position) and position.next <= cursor:
-                    for payload in payloads[position.next - first :]:
-                        inbox.note(payload)
-                    inbox.position = Position(hook=hook_id, next=cursor, at=position.at if more else began)
-            if more and (calls := calls + 1) == _LONG_BACKLOG and await self._skip_backlog(cursor, inboxes):
-                break
-        return True
+            behind = [
+                (inbox, position)
+                for inbox in inboxes
+                if (position := inbox.position) and position.next <= cursor
+            ]
+            for inbox, position in behind:
+                for payload in payloads[position.next - first :]:
+                    inbox.note(payload)
+                inbox.position = Position(hook=hook_id, next=cursor, at=position.at if more else began)
+            if more and (calls := calls + 1) == _LONG_BACKLOG:
+                await self._skip_backlog(cursor, [inbox for inbox, _ in behind])
 
-    async def _skip_backlog(self, cursor: int, inboxes: list[Inbox]) -> bool:
-        """Jumps to the newest payload where scanning every table is cheaper than reading on."""
-        scans = sum(pages() for pages in self._inboxes.values())
+    async def _skip_backlog(self, cursor: int, behind: list[Inbox]) -> None:
+        """Jumps to the newest payload, if scanning the tables that are behind is cheaper than reading on."""
+        scans = sum(pages() for inbox, pages in self._inboxes.items() if inbox in behind)
         for hook in await self._webhooks.hooks():
             backlog = (hook.next_payload - cursor) / PAYLOADS_PER_CALL
             if hook.id == self._state.hook and hook.usable and backlog > scans:
-                self._skip_to(hook, inboxes)
-                return True
-        return False
+                self._skip_to(hook, behind)
 
 
 async def feed_refusal(connection: Connection, base: Base) -> str:

@@ -75,6 +75,7 @@ async def _sync(reader: Reader, since: float, overview: Overview) -> None:
     first, ledger.tally.busy, ledger.tally.read = entry.synced_at is None, True, 0
     try:
         await reader.sync(since)
+        ledger.check_room()
     finally:
         ledger.tally.busy = False
     entry.synced_at, entry.waiting = overview.clock(), ""

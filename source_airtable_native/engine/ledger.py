@@ -8,16 +8,13 @@ from ..airtable.client import Json
 from ..airtable.errors import ReadError
 from .commits import Binding, Commit, Outbox
 from .documents import Change, tombstone
+from .schedule import DAY
 from .shape import Shape
 from .state import Entry, State
 
 log = logging.getLogger(__name__)
 
 _SPLIT = "Split the capture's shard, which divides the bases, or move some tables to a second capture."
-
-
-class TooManyRecords(ReadError):
-    retry_after = 86400.0
 
 
 @dataclass
@@ -36,6 +33,7 @@ class Ledger:
         self._state = state
         self._outbox = outbox
         self._limit = limit
+        self._full_at: int | None = None
         self.digests = state.ledgers.setdefault(binding.id, {})
 
         entry = state.entries.setdefault(binding.id, Entry(destination=binding.destination))
@@ -51,6 +49,22 @@ class Ledger:
         entry.target, entry.backfill = binding.target, binding.backfill
         outbox.put(Commit(state.patch(binding.id, ledger=None) if emptied else state.patch(binding.id)))
 
+    @property
+    def pages(self) -> float:
+        """Of a scan, as far as the ledger knows the table."""
+        return max(0, len(self.digests) - self.entry.departed) / self.binding.resource.page_size
+
+    def check_room(self) -> None:
+        """Fails if records were left out since the last check."""
+        full_at, self._full_at = self._full_at, None
+        if full_at is not None:
+            error = ReadError(
+                f"It would take this shard past {self._limit:,} records, the most that Flow's state can "
+                f"hold. {_SPLIT}"
+            )
+            error.retry_after = None if self._state.size < full_at else DAY
+            raise error
+
     def resend(self) -> None:
         """Makes every record differ from its digests. The ids stay, so that deletes are still found."""
         self.entry.epoch += 1
@@ -65,9 +79,12 @@ class Ledger:
         await self._outbox.room()
 
     async def send(self, changes: dict[str, Change]) -> None:
+        if not self._grow(sum(key not in self.digests for key in changes)):
+            # The read goes on without the new records, because its deletes may make room.
+            changes = {key: change for key, change in changes.items() if key in self.digests}
+            self._full_at, self.entry.fingerprint = self._state.size, ""
         if not changes:
             return
-        self._grow(sum(key not in self.digests for key in changes))
         digests = {key: digest for key, (_, digest) in changes.items()}
         documents = [document for document, _ in changes.values()]
         self.digests.update(digests)
@@ -87,17 +104,15 @@ class Ledger:
         self._outbox.put(Commit(self._state.patch(self.binding.id, ledger=ledger), self.binding, documents))
         await self.room()
 
-    def _grow(self, added: int) -> None:
+    def _grow(self, added: int) -> bool:
         before, after = self._state.size, self._state.size + added
         if self._limit and added:
             if after > self._limit:
-                raise TooManyRecords(
-                    f"It would take this shard past {self._limit:,} records, the most that Flow's state "
-                    f"can hold. {_SPLIT}"
-                )
+                return False
             if before <= 0.8 * self._limit < after:
                 warn_of_size(after, self._limit)
         self._state.size = after
+        return True
 
 
 def warn_of_size(size: int, limit: int) -> None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Awaitable, Callable
 
 from ..airtable.client import Json
+from ..airtable.errors import ReadError
 from ..airtable.schema import Table
 from .connection import Connection
 from .discovery import chosen_bases, schemas
@@ -72,8 +73,11 @@ async def read_tables(
 
     bases = await chosen_bases(connection, pins, since)
     # A base that is listed but refuses us keeps its tables: an error never deletes.
-    for base, tables in (await schemas(connection, bases, since)).items():
+    failures: dict[str, ReadError] = {}
+    for base, tables in (await schemas(connection, bases, since, failures)).items():
         await listing.replace(base.id, [*map(described, tables)], {"baseId": base.id})
     for base_id in sorted(listing.groups() - {base.id for base in bases}):
         await listing.replace(base_id, [], {"baseId": base_id})
     listing.ledger.entry.pages = len(bases)
+    if failures:
+        raise next(iter(failures.values()))

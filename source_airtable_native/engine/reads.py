@@ -1,12 +1,14 @@
 """Reads records, by poll or by id, and passes each through the ledger."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 from ..airtable import formulas
 from ..airtable.api import Api, Query
 from ..airtable.client import Json
+from ..airtable.formulas import PAGE_SIZE
 from .documents import Change, compare
 from .ledger import Ledger
 from .shape import Shape
@@ -36,10 +38,11 @@ class Reads:
     def query(self) -> Query:
         return self.shape.query.in_bulk(self.bulk)
 
-    @property
-    def pages(self) -> float:
-        """Of the whole table, going by the ledger."""
-        return len(self.ledger.digests) / self.shape.resource.page_size
+    def scan_is_cheaper(self, record_ids: Collection[str]) -> bool:
+        """Than fetching these. Outside a filter, a record costs a fetch but adds nothing to a scan."""
+        fetches = math.ceil(len(record_ids) / PAGE_SIZE)
+        new = 0 if self.shape.resource.filtered else sum(id not in self.ledger.digests for id in record_ids)
+        return fetches > 1 and fetches >= self.ledger.pages + new / PAGE_SIZE
 
     async def accept(self, records: list[Json]) -> None:
         """Sends whatever differs from the ledger."""
@@ -84,8 +87,11 @@ class Reads:
             self.ledger.entry.deleted_at = self.api.client.airtable_time()
             await self.ledger.delete(gone)
 
-    async def poll(self) -> None:
-        """Reads what was modified since the cursor, and in the same request the window of an hour before."""
+    async def poll(self) -> bool:
+        """Reads what was modified since the cursor, and in the same request the window of an hour before.
+
+        False if it gave up, because a scan is cheaper.
+        """
         entry, now = self.ledger.entry, self.api.client.airtable_time()
         assert entry.cursor is not None, "a scan comes first"
         modified = formulas.modified_time(self.shape.cursor_field)
@@ -98,9 +104,14 @@ class Reads:
         )
         if self.shape.resource.filtered:
             # Within the filter, a poll could not see the records that have left it.
+            ids: list[str] = []
             async with self.api.walk(self.shape.ids_only(self.query.unfiltered()).where(condition)) as pages:
-                ids = [record["id"] async for page in pages for record in page.records]
+                async for page in pages:
+                    ids += [record["id"] for record in page.records]
+                    if self.scan_is_cheaper(ids):
+                        return False
             await self.delete(await self.fetch(ids))
         else:
             await self.read(self.query.where(condition))
         entry.cursor = now
+        return True

@@ -20,7 +20,7 @@ _BLIND_PAGES = 20  # When the pages give no hint of the size, a sample is taken 
 
 async def scan(reads: Reads, plan: Scan) -> None:
     """Goes on from the slices that `plan` has done, and notes each further one there."""
-    plan.slices = plan.slices or _slices_for(reads, reads.pages)
+    plan.slices = plan.slices or _slices_for(reads, reads.ledger.pages)
     if plan.slices == 1 and await _walk(reads, plan):
         return
     known = sorted(reads.ledger.digests)
@@ -31,7 +31,7 @@ async def scan(reads: Reads, plan: Scan) -> None:
             start, end = (len(PREFIXES) * edge // plan.slices for edge in (index, index + 1))
             seen = await reads.read(reads.query.where(formulas.id_between(start, end)))
             last = bisect_left(known, PREFIXES[end]) if end < len(PREFIXES) else None
-            await _settle(reads, set(known[bisect_left(known, PREFIXES[start]) : last]) - seen)
+            await _settle(reads, plan, set(known[bisect_left(known, PREFIXES[start]) : last]) - seen)
             plan.done.append(index)
             reads.ledger.save()
 
@@ -40,7 +40,7 @@ async def scan(reads: Reads, plan: Scan) -> None:
 
 async def _walk(reads: Reads, plan: Scan) -> bool:
     """One plain walk. False if it stopped, and set the plan's slices, because the table is large."""
-    unseen, expected, count = set(reads.ledger.digests), reads.pages, 0
+    unseen, expected, count = set(reads.ledger.digests), reads.ledger.pages, 0
     hinted = _slices_for(reads, 1e6) == 1  # Then no estimate could change anything.
     async with reads.api.walk(reads.query) as pages:
         async for page in pages:
@@ -56,17 +56,19 @@ async def _walk(reads: Reads, plan: Scan) -> bool:
                 plan.slices = _slices_for(reads, estimate, besides=1)
                 if plan.slices > 1:
                     return False
-    await _settle(reads, unseen)
+    await _settle(reads, plan, unseen)
     return True
 
 
-async def _settle(reads: Reads, absent: set[str]) -> None:
+async def _settle(reads: Reads, plan: Scan, absent: set[str]) -> None:
     """A walk can skip a record, so only a fetch that succeeds without it proves that it is gone.
 
     No fetch can tell whether a record is among the first N, so there the complete walk decides.
     """
     if reads.shape.resource.capture_deletes:
         await reads.delete(absent if reads.shape.resource.max_records else await reads.fetch(absent))
+    else:
+        plan.departed += len(absent)
 
 
 def _width(reads: Reads) -> int:

@@ -5,6 +5,7 @@ from hashlib import blake2b
 
 from ..airtable.errors import ReadError
 from ..airtable.schema import Field, Table
+from ..checks import with_field_ids
 from ..config import Resource
 
 Pins = dict[str, list[str]]
@@ -12,7 +13,7 @@ Pins = dict[str, list[str]]
 
 
 class UnknownName(ReadError):
-    """The settings name something that Airtable has never shown."""
+    """The settings name something that Airtable does not have."""
 
 
 def folded(name: str) -> str:
@@ -71,6 +72,22 @@ class Selection:
             raise UnknownName(f"view: the table has no view {name!r}. Write one of: {choices(views)}.")
         return ids[0]
 
+    def filter(self) -> str | None:
+        """The binding's formula, with its names pinned too."""
+        by_id = {field.id: field for field in self.all_fields}
+
+        def field_id(name: str) -> str | None:
+            if (ids := pinned(self._pins, "filter_by_formula", name, self._names)) is None:
+                return None  # Airtable will object to it.
+            # It would fail for every record, and Airtable would answer as if none matched.
+            needed = [by_id[id] for id in reached_from(ids[:1], by_id) if id in by_id]
+            if not ids or any(field.options.get("isValid") is False for field in needed):
+                raise UnknownName(f"filter_by_formula: the field {name!r} is deleted or broken. Mend either.")
+            return ids[0]
+
+        formula = self._resource.filter_by_formula
+        return with_field_ids(formula, field_id) if formula else None
+
     def sort(self) -> list[tuple[Field, str]]:
         by_id, order = {field.id: field for field in self.all_fields}, list[tuple[Field, str]]()
         for key in self._resource.sort:
@@ -84,6 +101,16 @@ class Selection:
             shown = {id: each for id, each in self._names.items() if id not in self.excluded}
             raise UnknownName(f"{setting}: the table has no field {name!r}. Write one of: {choices(shown)}.")
         return ids
+
+
+def reached_from(field_ids: list[str], fields: Mapping[str, Field]) -> set[str]:
+    """These fields and all that they are worked out from."""
+    reached, queue = set[str](), list(field_ids)
+    while queue:
+        if (field_id := queue.pop()) not in reached:
+            reached.add(field_id)
+            queue += fields[field_id].inputs if field_id in fields else ()
+    return reached
 
 
 def choices(names: Mapping[str, str]) -> str:

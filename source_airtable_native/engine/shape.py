@@ -18,6 +18,10 @@ FEED_WHY = "its base's webhook names what changed"
 Slot = tuple[str, str, bool | None]
 """A name in the document, the id of the field that fills it, and its value when the cell is empty."""
 
+# Field options that change no cell, or only one that is read as text. Choices are compared apart.
+_UNSEEN = {"color", "icon", "choices", "viewIdForRecordSelection", "prefersSingleRecordLink"}
+_DISPLAY = {"precision", "symbol", "dateFormat", "timeFormat", "durationFormat"}
+
 # These decide when a table is read, but not what comes back.
 _TIMING = {"name", "id", "interval", "schedule", "sync_mode", "page_size"}
 
@@ -37,11 +41,19 @@ class Shape:
     always_whole: bool
     salt: bytes
     fingerprint: str
-    """Changes when records may read differently although nobody edited them."""
+    """Of all that can change how records read although nobody edits them, but for the choices."""
+    choices: str
     mode: str
     """How it is read without a feed: `poll` or `scan`."""
     why: str
     cursor_field: str | None
+
+    def outdates(self, entry: Entry) -> bool:
+        """Whether the last scan's records may read differently now. A new choice changes none."""
+        lost_choice = entry.choices != self.choices and not {*entry.choices.split()} <= {
+            *self.choices.split()
+        }
+        return lost_choice or entry.fingerprint != self.fingerprint
 
     def names(self) -> list[str]:
         return [name for name, _, _ in self.editable + self.computed]
@@ -77,9 +89,13 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
     facts = [
         entry.epoch,
         {name: field.id for name, field in columns.items()},
-        {field.id: (field.type, _without_colors(field.options)) for field in relevant},
+        {
+            field.id: (field.type, _without(field.options, _UNSEEN if as_text else _UNSEEN | _DISPLAY))
+            for field in relevant
+        },
         resource.model_dump(exclude=_TIMING, exclude_defaults=True),
         query.options.get("view"),
+        query.conditions,
         bool(resource.schedule),
     ]
     cursor, why = _cursor_field(selection.all_fields)
@@ -98,6 +114,7 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
         always_whole=as_rows,
         salt=b"%d" % entry.epoch,
         fingerprint=blake2b(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS), digest_size=8).hexdigest(),
+        choices=_choices(relevant),
         mode=mode,
         why=why,
         cursor_field=cursor,
@@ -120,7 +137,7 @@ def _query(table: Table, resource: Resource, selection: Selection) -> Query:
         "recordMetadata": resource.record_metadata,
     }
     # The settings have made sure that the formula cannot close this parenthesis.
-    conditions = (f"({resource.filter_by_formula})",) if resource.filter_by_formula else ()
+    conditions = (f"({formula})",) if (formula := selection.filter()) else ()
     return Query(table.base_id, table.id, conditions, {key: value for key, value in options.items() if value})
 
 
@@ -150,7 +167,19 @@ def _cursor_field(fields: list[Field]) -> tuple[str | None, str]:
     return None, why
 
 
-def _without_colors(options: Any) -> Any:
+def _without(options: Any, keys: set[str]) -> Any:
     if isinstance(options, dict):
-        return {key: _without_colors(value) for key, value in options.items() if key != "color"}
-    return [_without_colors(item) for item in options] if isinstance(options, list) else options
+        return {key: _without(value, keys) for key, value in options.items() if key not in keys}
+    return options
+
+
+def _choices(fields: list[Field]) -> str:
+    """A short digest of each select choice, those that lookups show included."""
+    holders = [
+        (f.id, each) for f in fields for each in (f.options, (f.options.get("result") or {}).get("options"))
+    ]
+    return " ".join(
+        blake2b(f"{field_id} {choice.get('id')} {choice.get('name')}".encode(), digest_size=4).hexdigest()
+        for field_id, options in holders
+        for choice in (options or {}).get("choices") or ()
+    )

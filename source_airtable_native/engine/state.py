@@ -22,6 +22,7 @@ class Scan(BaseModel):
     """Into how many equal ranges of ids it is cut, once that is decided."""
     done: list[int] = []
     """The slices that are read, and whose absences are settled."""
+    departed: int = 0
 
 
 class Position(BaseModel):
@@ -60,6 +61,10 @@ class Entry(BaseModel):
     """Airtable's time at the last tombstone. An older record that is not in the ledger may be returning."""
     fingerprint: str = ""
     """Of the fields and settings that the last scan began with."""
+    choices: str = ""
+    """Digests of the select choices that records may have been sent with."""
+    departed: int = 0
+    """Records in the ledger that the last scan found gone, and whose deletes are not captured."""
     cursor: float | None = None
     """Airtable's time at the start of the last scan or poll."""
     scan: Scan | None = None
@@ -72,6 +77,8 @@ class Entry(BaseModel):
     why: str = ""
     interval: float = 0
     position: Position | None = None
+    poll_owed: bool = False
+    """An edit from just before the position has no payload, and may have been hidden from the scan."""
     again: list[str] = []
     """Records that the feed named and that are to be fetched once more."""
     recent: dict[str, float] = {}
@@ -98,6 +105,8 @@ class Common(BaseModel):
     """By base id."""
     pins: dict[str, list[str]] = {}
     """The ids that the names in `bases` have meant."""
+    other_pins: dict[str, dict[str, list[str]]] = {}
+    """Those of other shards' bindings, by which `tables` hides the fields that they leave out."""
     stretch: float = 1
     """How many times longer the unset intervals are, to fit the budget."""
     forecast: int = 0
@@ -149,6 +158,10 @@ class State:
         entries = sorted(self.entries.items(), key=lambda item: item[1].number is not None)
         return {entry.name: resource_id for resource_id, entry in entries}
 
+    def pins_of(self, resource_id: str) -> dict[str, list[str]]:
+        entry = self.entries.get(resource_id)
+        return entry.pins if entry else self.common.other_pins.setdefault(resource_id, {})
+
     def patch(self, resource_id: str | None = None, **ledger: dict[str, str | None] | None) -> Json:
         """A merge patch of what changed since the last one, in the common part and in one binding."""
         ours: Json = {}
@@ -163,8 +176,10 @@ class State:
     def forget(self, resource_id: str) -> Json:
         """Drops a binding's entry and ledger, and returns the patch for that."""
         self.size -= len(self.ledgers.pop(resource_id))
+        if pins := self.entries[resource_id].pins:
+            self.common.other_pins[resource_id] = pins
         del self.entries[resource_id], self._stored["bindings"][resource_id]
-        return {ROOT: {"bindings": {resource_id: None}}}
+        return {ROOT: {**self.patch().get(ROOT, {}), "bindings": {resource_id: None}}}
 
 
 def merge(target: Json, patch: Json) -> None:

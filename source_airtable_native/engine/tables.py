@@ -3,14 +3,13 @@
 import math
 
 from ..airtable.errors import Rejected, Unavailable
-from ..airtable.formulas import PAGE_SIZE
 from .connection import Connection
 from .errand import Errand
 from .exclusions import Exclusions
 from .feed import Feed
 from .inbox import Inbox
 from .ledger import Ledger
-from .reads import Reads, UnknownFields
+from .reads import OVERLAP, Reads, UnknownFields
 from .scan import scan
 from .schedule import SCHEMA_KEEP, next_refresh
 from .shape import FEED_WHY, Shape, shape_of
@@ -18,6 +17,7 @@ from .state import Scan
 
 _RESHAPES = 4
 _SMALL_PAGES = 20
+_FAR_BEHIND = 100  # payloads
 
 
 class TableReader:
@@ -42,7 +42,7 @@ class TableReader:
 
     @property
     def pages(self) -> int:
-        return max(1, math.ceil(len(self.ledger.digests) / self._resource.page_size))
+        return max(1, math.ceil(self.ledger.pages))
 
     async def start(self, since: float) -> None:
         await self._reshape(since)
@@ -53,7 +53,7 @@ class TableReader:
 
     def due(self) -> float:
         entry = self._entry
-        if entry.scan or (self._shape and entry.fingerprint != self._shape.fingerprint):
+        if entry.scan or (self._shape and self._shape.outdates(entry)):
             return 0
         if entry.mode == "scan":
             return math.inf
@@ -63,6 +63,9 @@ class TableReader:
 
     async def sync(self, since: float) -> None:
         self._live = await self._feed.refresh(since) if self._feed else False
+        stored, position = self._entry.position, self._inbox.position
+        if self._entry.waiting and stored and position and position.next - stored.next > _FAR_BEHIND:
+            self._entry.position = None  # Or every restart would read all those payloads again.
         shape = await self._reshape(since, SCHEMA_KEEP if self._live else 0)
         for _ in range(_RESHAPES):
             try:
@@ -90,48 +93,46 @@ class TableReader:
     async def _read(self, shape: Shape) -> None:
         entry, now = self._entry, self._connection.api.client.airtable_time
         news, position = self._inbox.news(shape), self._inbox.position
-        errand = Errand(news, self.ledger, now())
+        errand, reads = Errand(news, self.ledger, now()), self._reads(shape)
 
-        outdated = news.gap or entry.fingerprint != shape.fingerprint
-        resumed = False
-        if entry.scan and entry.scan.done and not outdated:
-            # What changed meanwhile in its finished slices is caught up with below.
-            await self._scan(shape, entry.scan)
-            resumed = True
-
-        whole = outdated or (entry.mode == "scan" and not resumed)
-        if plan := Scan() if whole else self._scan_due(errand.wanted):
+        async def begin(plan: Scan) -> None:
             # These are stored with the scan's first commit. From then on the scan is owed until it ends.
-            entry.scan, entry.fingerprint = plan, shape.fingerprint
-            entry.cursor = now()
-            entry.scanned_at = self._connection.clock()
+            entry.scan, entry.fingerprint, entry.choices = plan, shape.fingerprint, shape.choices
+            entry.cursor, entry.scanned_at = now(), self._connection.clock()
+            entry.poll_owed |= news.gap
             entry.position, entry.again, news.gap = position, sorted(errand.wanted), False
             await self._scan(shape, plan)
-        elif self._live:
-            reads = self._reads(shape)
-            await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
+
+        if news.gap or shape.outdates(entry):
+            await begin(Scan())
         else:
-            await self._reads(shape).poll()
-            return
+            entry.choices = shape.choices
+            # What has changed in the slices that it finished earlier is caught up with below.
+            if resumed := entry.scan if entry.scan and entry.scan.done else None:
+                await self._scan(shape, resumed)
+            if (entry.mode == "scan" and not resumed) or reads.scan_is_cheaper(errand.wanted):
+                await begin(Scan())
+            elif self.due() <= self._connection.clock():
+                await begin(entry.scan or Scan(patches=bool(self._resource.schedule)))
+            else:
+                if self._live:
+                    await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
+                if not self._live or (entry.poll_owed and now() > (entry.cursor or 0) + OVERLAP):
+                    if not await reads.poll():
+                        await begin(Scan())
+                    entry.poll_owed = False
+                if not self._live:
+                    return  # What the feed has named is still to be fetched.
 
         errand.finish()
         entry.position = position
         self._inbox.handled()
 
-    def _scan_due(self, wanted: set[str]) -> Scan | None:
-        digests = self.ledger.digests
-        fetches = math.ceil(len(wanted) / PAGE_SIZE)
-        if fetches > 1 and fetches * PAGE_SIZE >= len(digests) + sum(id not in digests for id in wanted):
-            return Scan()  # It costs no more than the fetches.
-        if self._entry.scan:
-            return self._entry.scan
-        return Scan(patches=bool(self._resource.schedule)) if self.due() <= self._connection.clock() else None
-
     async def _scan(self, shape: Shape, plan: Scan) -> None:
         # The full refresh of a small table is its way to see fresh changes.
         bulk = self._entry.synced_at is None or self._entry.mode != "scan" or self.pages > _SMALL_PAGES
         await scan(self._reads(shape, plan.patches, bulk), plan)
-        self._entry.scan = None
+        self._entry.scan, self._entry.departed = None, plan.departed
 
     def _reads(self, shape: Shape, patches: bool = True, bulk: bool = False) -> Reads:
         return Reads(self._connection.api, self.ledger, shape, self._field_ids, patches, bulk)

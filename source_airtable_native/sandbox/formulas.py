@@ -90,7 +90,7 @@ def compile_node(node: Node, cell: Callable[[str], Evaluate], builtins: dict[str
         return lambda row: node.value
     if node.kind == "field":
         return cell(node.value)
-    if node.kind in builtins:
+    if node.kind in builtins and not node.children:
         return builtins[node.kind]
     parts = [compile_node(child, cell, builtins) for child in node.children]
     if node.kind == "IF" and len(parts) in (2, 3):
@@ -102,7 +102,7 @@ def compile_node(node: Node, cell: Callable[[str], Evaluate], builtins: dict[str
         return lambda row: combine([truthy(part(row)) for part in parts])
     function = OPERATORS.get(node.kind) or FUNCTIONS.get(node.kind)
     if not function:
-        raise InvalidFormula(f"Unknown function names: {node.kind}")
+        raise InvalidFormula(f"The sandbox does not know this use of {node.kind}.")
 
     def call(row: Row) -> Any:
         try:

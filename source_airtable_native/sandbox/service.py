@@ -135,6 +135,9 @@ class Sandbox:
             case "GET", "v0", "meta", "bases", _, "tables":
                 return {"tables": [each.definition() for each in base("schema.bases:read").tables.values()]}
             case _, "v0", "bases", _, "webhooks", *rest:
+                if call.method == "POST" or "payloads" in rest:
+                    allow("data.records:read")
+                    allow("schema.bases:read")
                 return _webhook_call(base("webhook:manage"), call, rest)
             case ("GET", "v0", _, key) | ("POST", "v0", _, key, "listRecords") if call.base_id:
                 return await self.listing.page(table(key, "data.records:read"), call)
@@ -166,7 +169,8 @@ def _webhook_call(base: Base, call: Call, rest: list[str]) -> Json:
         case ("GET",):
             return base.webhooks.describe()
         case ("POST",):
-            return base.webhooks.create(orjson.loads(call.content).get("specification", {}))
+            body = orjson.loads(call.content)
+            return base.webhooks.create(body.get("specification", {}), body.get("notificationUrl"))
         case "DELETE", hook_id:
             return base.webhooks.delete(hook_id)
         case "GET", hook_id, "payloads":

@@ -229,6 +229,10 @@ class Table:
         with self.base.action():
             self._convert(field_id, lambda record: None)
             del self.fields[field_id]
+            for table in self.base.tables.values():
+                for id, field in table.fields.items():
+                    if field["type"] != "lastModifiedTime" and field_id in str(field.get("options")):
+                        table.fields[id] = field | {"options": field["options"] | {"isValid": False}}
 
     def _define(self, field_id: str, name: str, type: str, options: Json) -> None:
         if (other := self.find_field(name)) and other["id"] != field_id:

@@ -14,6 +14,7 @@ class Hook:
     id: str
     specification: Json
     expires: float
+    url: str | None = None
     broken: bool = False
     payloads: list[tuple[float, Json]] = field(default_factory=list)
 
@@ -42,9 +43,7 @@ class Webhooks:
             parts.append({key: value for key, value in changes.items() if key != "changedTablesById"})
         for hook in self.live():
             for part in parts:
-                self._append(
-                    hook, _of_types(part, hook.specification["options"]["filters"]["dataTypes"]), source
-                )
+                self._append(hook, _filtered(part, hook.specification["options"]["filters"]), source)
 
     def break_all(self) -> None:
         """Each webhook gets an error payload, and then nothing more."""
@@ -54,12 +53,12 @@ class Webhooks:
 
     # The endpoints
 
-    def create(self, specification: Json) -> Json:
+    def create(self, specification: Json, url: str | None = None) -> Json:
         if not specification.get("options", {}).get("filters", {}).get("dataTypes"):
             raise refusal(422, "INVALID_REQUEST_UNKNOWN", "Invalid request: parameter validation failed.")
         if len(self.describe()["webhooks"]) >= 10:
             raise refusal(422, "TOO_MANY_WEBHOOKS_IN_BASE")
-        hook = Hook(self._world.new_id("ach"), specification, self._world.clock() + _WEEK)
+        hook = Hook(self._world.new_id("ach"), specification, self._world.clock() + _WEEK, url)
         self.hooks[hook.id] = hook
         return {"id": hook.id, "macSecretBase64": "c2FuZGJveA==", "expirationTime": iso(hook.expires)}
 
@@ -69,7 +68,7 @@ class Webhooks:
             {
                 "id": hook.id,
                 "specification": hook.specification,
-                "notificationUrl": None,
+                "notificationUrl": hook.url,
                 "cursorForNextPayload": len(hook.payloads) + 1,
                 "isHookEnabled": hook in self.live(),
                 "areNotificationsEnabled": True,
@@ -117,10 +116,11 @@ class Webhooks:
         return self.hooks[hook_id]
 
 
-def _of_types(changes: Json, data_types: list[str]) -> Json:
-    words = [word for word, data_type in _DATA_TYPES.items() if data_type in data_types]
+def _filtered(changes: Json, filters: Json) -> Json:
+    words = [word for word, data_type in _DATA_TYPES.items() if data_type in filters["dataTypes"]]
     tables = {
         table_id: {key: value for key, value in change.items() if any(word in key for word in words)}
         for table_id, change in changes.get("changedTablesById", {}).items()
+        if filters.get("recordChangeScope", table_id) == table_id
     }
-    return changes | ({"changedTablesById": tables} if tables else {})
+    return changes | ({"changedTablesById": tables} if "changedTablesById" in changes else {})

@@ -124,7 +124,7 @@ class World:
         self.owed_to_schedule = False
         """Something happened that only the scheduled scan promises to mend."""
         self.retyped = False
-        self.hidden = []
+        self.hidden_long = False
         self.feed_all_along = "webhook:manage" in story.token.scopes
         self.host.on_commit = self._check_document
         if dice.random() < 0.4:
@@ -180,13 +180,9 @@ class World:
         self._calm()
         self.story.wait(max(0, self.calm_after - self.story.now()) + 2 * self.interval + 5 * MINUTE)
         self.retyped = False
-        # An edit from before a webhook was taken has no payload, and a scan cannot see it while it is hidden.
-        taken = [
-            call.time
-            for call in self.story.sandbox.calls
-            if call.path.endswith("/webhooks") and call.status == 200
-        ]
-        self.owed_to_schedule |= any(start - 5 <= time <= end for start, end in self.hidden for time in taken)
+        # The feed looks again after a minute, and not after an hour.
+        heard = any("/webhooks" in call.path and call.status == 200 for call in self.story.sandbox.calls)
+        self.owed_to_schedule |= self.hidden_long and heard
         for table in self.tables if not self.owed_to_schedule else ():
             copy, truth = self.copy(table), self.truth(table)
             polled = any(field["type"] == "lastModifiedTime" for field in table.fields.values())
@@ -303,10 +299,7 @@ class World:
             (self.edit if value % 2 else self.create)(which, record, value)
             self.story.switches.visibility_delay = 0
             self._busy_for(HOUR if delay > MINUTE else delay)
-            # The feed looks again after a minute, and not after an hour.
-            heard = self.story.base.webhooks.hooks or "webhook:manage" in self.story.token.scopes
-            self.owed_to_schedule |= bool(heard) and delay > MINUTE
-            self.hidden.append((self.story.now(), self.story.now() + (2 * HOUR if delay > MINUTE else delay)))
+            self.hidden_long |= delay > MINUTE
 
         self.story.on_call(edit, when=lambda call: True)
 
