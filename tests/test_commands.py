@@ -106,6 +106,7 @@ def test_discovered_bindings_keep_their_numbers_and_disabled_ones_stay_out(serve
         return {each["binding"] for each in sent if each["doc"]["id"] in table.records}
 
     before = numbers()
+    secret.rename("Renamed")
     served.sandbox.add_base("A new first base").add_table("Things", PLAIN)
     table.create({})
     assert numbers() == before == {2}

@@ -59,6 +59,15 @@ def test_tokens_are_renewed_hourly_and_saved_encrypted(story, grant, caplog):
     )
 
 
+def test_tokens_stay_fresh_for_flows_own_requests_while_nothing_is_due(story, grant, caplog):
+    story.capture(story.table(POLLED, 1), interval="PT6H")
+    story.wait(3 * HOUR)
+
+    story.config |= unseal(updates(caplog)[-1])
+
+    assert len(story.host.discover()) == 3
+
+
 def test_an_expiry_with_five_requests_in_flight_takes_one_refresh(story, grant):
     story.switches.latency = 1.5
     tables = [story.table(PLAIN, 300, f"Table {number}") for number in range(5)]
@@ -105,13 +114,14 @@ def test_no_refresh_while_the_new_tokens_could_not_be_saved(story, grant, caplog
     story.assert_exact(table)
 
 
-@pytest.mark.parametrize("where", ["discover", "split shard", "secrets"])
+@pytest.mark.parametrize("where", ["discover", "split shard", "secrets", "local"])
 def test_it_never_refreshes_where_flow_cannot_save(story, grant, where):
     story.capture("bases")
     story.host.kill()
     story.wait(2 * HOUR)
     story.host.range = {"keyEnd": 2**31} if where == "split shard" else story.host.range
-    story.host.extra = {"secrets": {"token": "/credentials"}} if where == "secrets" else {}
+    extras = {"secrets": {"secrets": {"token": "/credentials"}}, "local": {"connectorType": "LOCAL"}}
+    story.host.extra = extras.get(where, {})
 
     with pytest.raises(BadToken, match="Sign in again"):
         story.host.discover() if where == "discover" else story.restart()
@@ -145,7 +155,7 @@ def test_login_and_then_two_commands_that_share_one_renewal(served):
             assert browser.get(back.replace("state=", "state=forged")).status_code == 404
             browser.get(back)
         assert process.wait(30) == 0
-    file = served.folder / "source-airtable-native" / "credentials.json"
+    (file,) = (served.folder / "source-airtable-native").glob("credentials-127-*.json")
     before = json.loads(file.read_text())
 
     served.sandbox.tokens[before["access_token"]].expires = 0
@@ -158,3 +168,23 @@ def test_login_and_then_two_commands_that_share_one_renewal(served):
     assert len(refreshes(served)) == 2  # for the code, and for the one renewal
     served.sandbox.oauth.revoke_all()
     assert "login" in served.run("discover", code=2).stderr
+
+
+def test_stopping_a_command_during_a_renewal_does_not_lose_the_grant(served):
+    tokens = served.sandbox.oauth.issue("sandbox", {"data.records:read", "schema.bases:read"})
+    stored = {key: tokens[key] for key in ("access_token", "refresh_token")} | {"client_id": "sandbox"}
+    (served.folder / "grant.json").write_text(json.dumps(stored))
+    served.env["AIRTABLE_CREDENTIALS"] = "grant.json"
+    served.sandbox.tokens[tokens["access_token"]].expires = 0
+    served.sandbox.switches.latency = 0.3
+
+    async def stop(call):
+        if call.path.endswith("/token"):
+            process.terminate()
+
+    served.sandbox.faults.append(stop)
+    with served.start("discover") as process:
+        assert process.wait(30) == 130
+
+    assert "bases" in served.run("discover").stdout
+    assert len(refreshes(served)) == 1

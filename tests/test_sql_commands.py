@@ -167,3 +167,49 @@ def test_a_newer_format_is_refused(served, table, database):
 def test_reading_commands_do_not_create_a_database(served):
     assert "Run `sync` first" in served.run("export", "out", code=2).stderr
     assert list(served.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("command", ["sync", "status", "export"])
+def test_a_url_without_its_option_is_not_quoted(served, command):
+    message = served.run(command, "postgresql://kit:hunter2@127.0.0.1:1/db", code=2).stderr
+
+    assert "--from" in message and "hunter2" not in message
+
+
+def test_two_targets_may_end_alike(served, table):
+    other = served.base.add_table("Other", PLAIN)
+    served.catalog(
+        *({"resource": {"name": f"Shop/{t.name}"}, "target": f"a/{t.name}/people"} for t in (table, other))
+    )
+
+    served.run("sync", "--once")
+
+    names = [
+        row["sql_table"]
+        for row in query(f"sqlite:///{served.folder}/airtable.db", "SELECT * FROM _airtable_tables")
+    ]
+    assert len(set(names)) == 2 and all(name.startswith("people") for name in names)
+
+
+def test_a_capture_finds_its_schema_beside_another_in_the_default_one(served, table, postgres):
+    (served.folder / "acmeCapture.yaml").unlink()
+    env = {"SYNC_URL": postgres, "AIRTABLE_TOKEN": TOKEN}
+    served.run("sync", "--once", "--schema", "raw", **env)
+    served.run("sync", "--once", "--capture", "a/second", **env)
+    table.create({})
+
+    served.run("sync", "--once", **env)
+
+    assert [len(query(postgres, f"SELECT * FROM {name}.shop__items")) for name in ("raw", "public")] == [4, 3]
+
+
+def test_a_row_too_wide_for_postgresql_is_named(served, postgres):
+    names = [f"Field {number}" for number in range(450)]
+    served.base.add_table("Wide", dict.fromkeys(names, "singleLineText")).create(
+        dict.fromkeys(names, "x" * 22)
+    )
+    served.catalog({"name": "Shop/Wide"})
+
+    message = served.run("sync", "--once", "--to", postgres, code=2).stderr
+
+    assert 'Binding "Shop/Wide"' in message and "fewer fields" in message

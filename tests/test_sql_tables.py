@@ -276,3 +276,51 @@ def test_listed_metadata_gets_tables_too(story):
     assert story.sql("SELECT id, name FROM tables") == [
         {"id": f"{story.base.id}/{table.id}", "name": "Items"}
     ]
+
+
+def test_a_dropped_child_table_that_no_schema_declares(story):
+    table = story.table({"Name": "singleLineText", "Odd": "hologram"})
+    table.create({"Odd": [{"x": 1}]})
+    story.host.layout = Layout(child_tables=True)
+    story.capture(table)
+    story.sql("DROP TABLE shop__items__odd")
+
+    for number in (2, 3, 4):
+        table.create({"Odd": [{"x": number}]})
+        story.restart(then=6 * MINUTE)
+
+    assert sorted(row["x"] for row in story.sql("SELECT x FROM shop__items__odd")) == [1, 2, 3, 4]
+
+
+def test_a_column_that_the_user_added_is_left_alone(story):
+    table = story.table(PLAIN, 1)
+    story.host.layout = Layout(history=True)
+    story.capture(table)
+    for name, column in (("shop__items", "notes"), ("shop__items__history", "more")):
+        story.sql(f"ALTER TABLE {name} ADD COLUMN {column} TEXT DEFAULT 'mine'")
+
+    for name in ("Notes", "More"):
+        table.add_field(name, "formula", formula="7")
+    story.wait(6 * MINUTE)
+
+    story.assert_exact(table)
+    assert cells(story)[0]["notes"] == "mine"
+    assert {row["more"] for row in story.sql("SELECT more FROM shop__items__history")} == {"mine"}
+
+
+def test_dropped_marks_and_history_columns_are_filled_again_and_new_urls_are_no_version(story):
+    table = story.table(PLAIN | {"Files": "multipleAttachments"})
+    kept, gone = table.create_many([{"Qty": 1, "Files": [{"id": "att1"}]}, {}])
+    story.host.layout = Layout(soft_deletes=True, history=True)
+    story.capture(table)
+    table.delete(gone)
+    story.wait(6 * MINUTE)
+
+    story.sql("ALTER TABLE shop__items DROP COLUMN _deleted_at")
+    story.restart()
+    story.assert_exact(table)
+    assert len(story.sql(f"SELECT id FROM shop__items__history WHERE id = '{kept}'")) == 1
+
+    story.sql("ALTER TABLE shop__items__history DROP COLUMN qty")
+    story.restart()
+    assert story.sql("SELECT qty FROM shop__items__history WHERE _valid_to IS NULL") == [{"qty": 1}]

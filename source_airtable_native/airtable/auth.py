@@ -13,6 +13,9 @@ class Auth(Protocol):
     async def rejected(self, token: str) -> None:
         """Airtable answered 401 to `token`. Returns if `token()` now has another, else raises BadToken."""
 
+    async def keep_fresh(self) -> None:
+        """Goes on for as long as there is something to renew."""
+
     async def close(self) -> None: ...
 
 
@@ -28,6 +31,9 @@ class PersonalToken:
             "Airtable rejected the access token (HTTP 401). Check that it was copied whole, "
             f"or create a new one at {TOKENS_PAGE}."
         )
+
+    async def keep_fresh(self) -> None:
+        """It does not expire."""
 
     async def close(self) -> None:
         """There is nothing to finish."""

@@ -69,7 +69,6 @@ class Client:
         return line.latency * line.pacer.rate
 
     async def close(self) -> None:
-        await self._auth.close()
         for line in self._lines.values():
             await line.http.aclose()
 

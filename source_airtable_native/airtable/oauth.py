@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -14,6 +15,8 @@ from .client import Clock
 from .errors import BadToken, ReadError, Unavailable
 
 SIGN_IN_AGAIN = "Sign in again: run `source-airtable-native login`, or under Flow edit the capture."
+
+_MARGIN = 300  # seconds before the expiry
 
 Refresh = Callable[[OAuthCredentials], Awaitable[OAuthCredentials]]
 
@@ -80,7 +83,7 @@ class OAuth:
     async def token(self) -> str:
         expiry = self._credentials.access_token_expires_at
         renewing = self._renewal and not self._renewal.done()
-        if self._store and (renewing or (expiry and expiry.timestamp() - self._clock() < 60)):
+        if self._store and (renewing or (expiry and expiry.timestamp() - self._clock() < _MARGIN)):
             await self._renew(self._store)
         return self._credentials.access_token
 
@@ -92,6 +95,12 @@ class OAuth:
             )
         if token == self._credentials.access_token:
             await self._renew(self._store)
+
+    async def keep_fresh(self) -> None:
+        while self._store:
+            await asyncio.sleep(_MARGIN / 2)
+            with suppress(ReadError):  # The next call to Airtable reports it.
+                await self.token()
 
     async def close(self) -> None:
         """Ending in the middle of a renewal would lose the grant."""

@@ -36,7 +36,8 @@ async def bind(
 
     # A disabled binding must be found, or its table would be taken for a new one and captured.
     off = [listed.resource for listed in catalog.bindings if listed.disabled and catalog.adds_bindings]
-    disabled = {await resolve(connection, resource, pins) for resource in off}
+    state.common.disabled = {resource.name: await resolve(connection, resource, pins) for resource in off}
+    disabled = set(state.common.disabled.values())
 
     def adopt(binding: Binding) -> Binding | None:
         return None if binding.id in disabled else placed(binding)

@@ -163,23 +163,23 @@ def _endpoint(config: Any, where: str) -> tuple[Endpoint, Seams]:
         )
     if not isinstance(config, dict):
         raise SettingsError(f"{where} must be a mapping of settings. Write it as key: value.")
-    login, seams = CredentialsFile(), Seams()
-    if login.path.exists() and _means_login(config.get("credentials"), login):
-        config, seams = config | {"credentials": login.read().model_dump()}, Seams(token_store=login)
-    config = _expanded(config)
+    credentials, seams = config.get("credentials"), Seams()
+    config = _expanded(config | {"credentials": None})
+    url = api_url()
     if isinstance(advanced := config.get("advanced") or {}, dict):
-        config["advanced"] = {"api_base_url": api_url(), **advanced}
+        config["advanced"] = {"api_base_url": url, **advanced}
+        url = str(config["advanced"]["api_base_url"])
+    login = CredentialsFile(url)
+    if _has_no_token(credentials) and login.path.exists():
+        config["credentials"], seams = login.read().model_dump(), Seams(token_store=login)
+    else:
+        config["credentials"] = _expanded({} if credentials is None else credentials)
     return parse(Endpoint, config, where), seams
 
 
-def _means_login(credentials: Any, login: CredentialsFile) -> bool:
-    """Whether the config has no credentials of its own, or names the client that `login` signed in with."""
-    match credentials:
-        case {"client_id": client_id}:
-            return bool(_expanded(client_id) == login.read().client_id)
-        case {"access_token": "${AIRTABLE_TOKEN}"}:
-            return not os.environ.get("AIRTABLE_TOKEN")
-    return credentials is None
+def _has_no_token(credentials: Any) -> bool:
+    token = credentials.get("access_token") if isinstance(credentials, dict) else credentials
+    return token is None or (token == "${AIRTABLE_TOKEN}" and not os.environ.get("AIRTABLE_TOKEN"))
 
 
 def api_url() -> str:

@@ -2,22 +2,26 @@
 
 import asyncio
 import os
+import re
 from pathlib import Path
 
 from filelock import FileLock
 
 from ..airtable.oauth import SIGN_IN_AGAIN, Refresh
-from ..config import OAuthCredentials
+from ..config import AIRTABLE_URL, OAuthCredentials
 from ..errors import SettingsError
 from .files import replace_file
 
 
 class CredentialsFile:
-    def __init__(self) -> None:
-        folder = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
-        self.path = Path(
-            os.environ.get("AIRTABLE_CREDENTIALS") or folder / "source-airtable-native/credentials.json"
+    def __init__(self, api_url: str) -> None:
+        """Each address has its own file, so that trying the sandbox leaves the real grant alone."""
+        address = api_url.strip().rstrip("/").removesuffix("/v0")
+        place = "" if address == AIRTABLE_URL else re.sub(r"\W+", "-", f"-{address.partition('//')[2]}")
+        folder = Path(
+            os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "source-airtable-native"
         )
+        self.path = Path(os.environ.get("AIRTABLE_CREDENTIALS") or folder / f"credentials{place}.json")
         self.lock = FileLock(f"{self.path}.lock", thread_local=False)
 
     def read(self) -> OAuthCredentials:

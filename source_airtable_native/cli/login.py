@@ -74,7 +74,7 @@ def authorize(client_id: str, scopes: tuple[str, ...], port: int) -> dict[str, s
 
 
 async def finish_login(client_id: str, client_secret: str | None, form: dict[str, str]) -> Exit:
-    file = CredentialsFile()
+    file = CredentialsFile(api_url())
     file.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with file.lock:
         file.write(await request_tokens(api_url(), client_id, client_secret, form, time.time))

@@ -217,3 +217,12 @@ def sandbox(port: int, records: int) -> None:
     from .sandbox import run_sandbox
 
     _run(lambda: run_sandbox(port, records))
+
+
+def run_command(arguments: list[str]) -> None:
+    # Taken for a path, a database URL would be quoted in a message, password and all.
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        if "://" in argument and not {before, argument.partition("=")[0]} & {"--to", "--from"}:
+            click.echo("Error: Put a database URL after --to (for sync) or --from, or in SYNC_URL.", err=True)
+            sys.exit(Exit.BAD_SETTINGS)
+    cli(arguments, prog_name="source-airtable-native")

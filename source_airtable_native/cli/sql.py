@@ -22,7 +22,7 @@ from .terminal import print_table, progress, working
 
 async def run_sync(catalog: Catalog, url: str, layout: Layout, once: bool, resync: tuple[str, ...]) -> Exit:
     with ExitStack() as stack:
-        db = stack.enter_context(closing(open_database(url, layout.schema, create=True)))
+        db = stack.enter_context(closing(open_database(url, layout.schema, catalog.name, create=True)))
         destination = stack.enter_context(closing(Destination(db, catalog.name, layout, time.time)))
         async with connect(catalog.endpoint, catalog.seams) as connection:
             try:
@@ -61,7 +61,7 @@ async def run_export(folder: Path, url: str, schema: str | None, raw: bool) -> E
 
 def stored_state(url: str, schema: str | None, capture: str | None) -> State:
     """Without its ledgers."""
-    with closing(open_database(url, schema, create=False)) as db, db.transaction(read_only=True):
+    with closing(open_database(url, schema, capture, create=False)) as db, db.transaction(read_only=True):
         check_format(db, create=False)
         names = captures(db)
         if (capture not in names) if capture else len(names) != 1:

@@ -73,6 +73,8 @@ class StateFile:
 
 @contextmanager
 def locked_state(path: Path) -> Iterator[StateFile]:
+    if path.exists() and not path.is_file():
+        raise SettingsError(f"--state: {path} is not a plain file. Give one, or leave --state out.")
     try:
         lock = FileLock(f"{path}.lock").acquire(blocking=False)
     except Timeout:

@@ -65,8 +65,9 @@ class Shared(Generic[T]):
 
 
 class Connection:
-    def __init__(self, endpoint: Endpoint, api: Api, clock: Clock) -> None:
+    def __init__(self, endpoint: Endpoint, auth: Auth, api: Api, clock: Clock) -> None:
         self.endpoint = endpoint
+        self.auth = auth
         self.api = api
         self.clock = clock
         self.bases = Shared(api.bases, clock)
@@ -102,6 +103,7 @@ async def connect(endpoint: Endpoint, seams: Seams) -> AsyncIterator[Connection]
         transport=seams.transport,
     )
     try:
-        yield Connection(endpoint, Api(client), seams.clock)
+        yield Connection(endpoint, auth, Api(client), seams.clock)
     finally:
+        await auth.close()
         await client.close()

@@ -31,13 +31,13 @@ def compare(record: Json, shape: Shape, sent: str | None, *, returning: bool, pa
     beside: Json = {}
     if shape.resource.record_metadata or shape.clears_comment_count:
         beside["commentCount"] = None if shape.clears_comment_count else record.get("commentCount", 0)
-    digests = digest(_clean(editable, errored, shape), shape.salt)
-    digests += digest(
+    digests = _digest(_clean(editable, errored, shape), shape.salt)
+    digests += _digest(
         _clean(computed, errored, shape) + (orjson.dumps(beside) if beside else b""), shape.salt
     )
     if errored:
         errored.sort()
-        digests += digest(orjson.dumps(errored), shape.salt)[:5]
+        digests += _digest(orjson.dumps(errored), shape.salt)[:5]
     if digests == sent:
         return None
 
@@ -66,7 +66,7 @@ def compare(record: Json, shape: Shape, sent: str | None, *, returning: bool, pa
 
 def compare_whole(item: Json, salt: bytes, sent: str | None) -> Change | None:
     """The same for metadata and comments, which are always sent whole."""
-    current = digest(orjson.dumps(_stable(item), option=orjson.OPT_SORT_KEYS), salt)
+    current = digest_of(item, salt)
     return None if current == sent else ({**item, "_meta": {"op": "c" if sent is None else "u"}}, current)
 
 
@@ -74,7 +74,12 @@ def tombstone(key: Json) -> Json:
     return {**key, "_meta": {"op": "d"}}
 
 
-def digest(data: bytes, salt: bytes = b"") -> str:
+def digest_of(item: Json, salt: bytes = b"") -> str:
+    """Alike for two reads of the same thing."""
+    return _digest(orjson.dumps(_stable(item), option=orjson.OPT_SORT_KEYS), salt)
+
+
+def _digest(data: bytes, salt: bytes) -> str:
     """Eight characters."""
     return b2a_base64(blake2b(data, digest_size=6, salt=salt).digest(), newline=False).decode()
 

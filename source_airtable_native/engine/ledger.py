@@ -14,7 +14,7 @@ from .state import Entry, State
 
 log = logging.getLogger(__name__)
 
-_SPLIT = "Split the capture's shard, which divides the bases, or move some tables to a second capture."
+_SPLIT = "Split the capture's shard, which divides the bases, or give further tables a second capture."
 
 
 @dataclass

@@ -105,6 +105,8 @@ class Common(BaseModel):
     """By base id."""
     pins: dict[str, list[str]] = {}
     """The ids that the names in `bases` have meant."""
+    disabled: dict[str, str] = {}
+    """The resource id that each disabled binding's name meant. Its table must stay out after a rename."""
     other_pins: dict[str, dict[str, list[str]]] = {}
     """Those of other shards' bindings, by which `tables` hides the fields that they leave out."""
     stretch: float = 1
@@ -156,7 +158,7 @@ class State:
     def pins(self) -> dict[str, str]:
         """The resource id that each binding's name last meant."""
         entries = sorted(self.entries.items(), key=lambda item: item[1].number is not None)
-        return {entry.name: resource_id for resource_id, entry in entries}
+        return {entry.name: resource_id for resource_id, entry in entries} | self.common.disabled
 
     def pins_of(self, resource_id: str) -> dict[str, list[str]]:
         entry = self.entries.get(resource_id)

@@ -14,6 +14,7 @@ from ..engine.commits import Binding, Commit
 from ..engine.connection import Seams, connect
 from ..engine.discovery import discover
 from ..engine.state import State
+from ..engine.tasks import gather
 from ..engine.validation import resolve_all, validate
 from ..errors import SettingsError
 from ..parsing import parse, parse_all
@@ -62,9 +63,18 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
     state = State(request.state if isinstance(request.state, dict) else None)
     key_range = (request.range.key_begin, request.range.key_end) if request.range else WHOLE_RANGE
 
-    # Several shards would renew against each other, and an update would wipe the task's `secrets`.
-    if key_range == WHOLE_RANGE and not spec.secrets:
-        seams = replace(seams, token_store=ConfigUpdates(spec.config, seams.transport))
+    if request.range and (
+        request.range.r_clock_begin or request.range.r_clock_end not in (0, WHOLE_RANGE[1])
+    ):
+        raise SettingsError(
+            "The shard was split by r-clock, which would capture everything twice. Split it by key."
+        )
+    # Several shards would renew against each other, an update would wipe the task's `secrets`, and
+    # `flowctl`, which runs local endpoints, publishes none.
+    if key_range == WHOLE_RANGE and not spec.secrets and spec.connector_type != "LOCAL":
+        # As parsed, because the encryption service checks the config against our schema.
+        config = spec.config | endpoint.model_dump(mode="json", exclude_unset=True)
+        seams = replace(seams, token_store=ConfigUpdates(config, seams.transport))
 
     async def write(commits: list[Commit]) -> None:
         await output(b"".join(map(responses.encode, commits)))
@@ -80,7 +90,8 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
             )
         await output(line({"opened": {}}))
         options = Options(key_range=key_range, record_limit=RECORD_LIMIT)
-        await Capture(connection, bindings, state, options).run(write)
+        # Flow's own discover and validate use the stored token, so it is renewed even while nothing is due.
+        await gather([Capture(connection, bindings, state, options).run(write), connection.auth.keep_fresh()])
 
 
 def _read(model: type[M], kind: str, body: Any) -> M:

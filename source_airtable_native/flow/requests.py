@@ -37,6 +37,7 @@ class CaptureSpec(Message):
     inactive_bindings: list[BindingSpec] = []
     linked_collections: list[Collection] = []
     secrets: Any = None
+    connector_type: Any = None
 
     def collection(self, binding: BindingSpec) -> Collection:
         linked = self.linked_collections[binding.collection_index :]
@@ -50,6 +51,8 @@ class Validate(CaptureSpec):
 class Range(Message):
     key_begin: int = 0
     key_end: int = 0
+    r_clock_begin: int = 0
+    r_clock_end: int = 0
 
 
 class Open(Message):

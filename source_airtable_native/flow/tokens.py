@@ -55,6 +55,8 @@ class ConfigUpdates:
             if "sops" in sealed and credentials.refresh_token not in response.text:
                 return sealed
             problem = "an answer that is not encrypted"
+        except httpx.HTTPStatusError as error:
+            problem = f"HTTP {error.response.status_code}"
         except (httpx.HTTPError, ValueError) as error:
             problem = type(error).__name__
         raise Unavailable(

@@ -8,7 +8,7 @@ from ..airtable.client import Clock
 from ..engine.commits import Binding, Commit
 from ..engine.discovery import METADATA, base_of
 from ..engine.state import State
-from ..errors import DestinationError
+from ..errors import DestinationError, SettingsError
 from .books import Books, Layout, book, check_format
 from .database import Database
 from .owned import owned_tables
@@ -72,13 +72,17 @@ class Destination:
     def write(self, commits: list[Commit]) -> None:
         ids = {commit.binding.id for commit in commits if commit.binding}
         tables = [table for id in ids for table in self._parts_of(id).tables.values() if table.present]
+        name = None
         with self._busy:
             try:
                 with self._db.transaction():
                     if not all(table.is_there() for table in tables):
                         raise Dropped
                     for commit in commits:
+                        name = commit.binding and commit.binding.name
                         self._apply(commit)
+            except SettingsError as error:
+                raise SettingsError(f'Binding "{name}": {error}' if name else str(error)) from None
             except DestinationError:
                 if self._lost_a_column():
                     raise Dropped from None

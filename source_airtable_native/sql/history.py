@@ -1,8 +1,6 @@
 """`--history`: keeps every version of a record."""
 
-import orjson
-
-from ..engine.documents import digest
+from ..engine.documents import digest_of
 from .database import listed, marks
 from .owned import Values
 from .parts import Parts
@@ -14,13 +12,14 @@ def write_versions(parts: Parts, records: dict[str, Values], gone: list[str], no
     db, is_open = history.db, "_valid_to IS NULL AND id IN"
     rows = db.execute(f"SELECT id, _digest FROM {history.sql} WHERE {is_open} ({marks(ids)})", *ids)
     current = dict[str, str](rows)
-    digests = {id: digest(orjson.dumps(each, option=orjson.OPT_SORT_KEYS)) for id, each in records.items()}
+    digests = {id: digest_of(each) for id, each in records.items()}
 
     if ended := [id for id in current if current[id] != digests.get(id)]:
         db.execute(f"UPDATE {history.sql} SET _valid_to = ? WHERE {is_open} ({marks(ended)})", now, *ended)
-    columns = listed(column.name for slot, column in history.columns.items() if not slot.startswith("_"))
+    slots = [slot for slot in history.columns if not slot.startswith("_")]
+    theirs, ours = (listed(table.columns[slot].name for slot in slots) for table in (history, parts.own))
     db.execute_many(
-        f"INSERT INTO {history.sql} (_valid_from, _digest, {columns}) "
-        f"SELECT _synced_at, ?, {columns} FROM {parts.own.sql} WHERE id = ?",
+        f"INSERT INTO {history.sql} (_valid_from, _digest, {theirs}) "
+        f"SELECT _synced_at, ?, {ours} FROM {parts.own.sql} WHERE id = ?",
         [(new, id) for id, new in digests.items() if new != current.get(id)],
     )

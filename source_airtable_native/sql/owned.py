@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .books import book
-from .database import Database, Row, listed, quote
+from .database import Database, Row, listed, number_for, quote
 from .names import free_name
 from .values import FIT, as_json, has_nul
 
@@ -94,6 +94,13 @@ class OwnedTable:
         for column in lost:
             log.warning("Column %s of %s was dropped, so it is loaded again.", column.name, self.name)
             self._alter(column)
+        # Sending the records again would neither mark the deleted ones, nor count as a new version.
+        if (mark := self.columns.get("_deleted_at")) in lost and mark:
+            live = f"SELECT 1 FROM {book(self.db, 'ledger')} l WHERE l.binding = ? AND l.id = {self.sql}.id"
+            sql = f"UPDATE {self.sql} SET {quote(mark.name)} = _synced_at WHERE NOT EXISTS ({live})"
+            self.db.execute(sql, number_for(self.capture, self.resource_id))
+        if lost and "_digest" in self.columns:
+            self.db.execute(f"UPDATE {self.sql} SET _digest = '' WHERE _valid_to IS NULL")
         if lost or (self.key_name and not self.present):
             self.losses += 1
             if not self.present:
@@ -103,14 +110,11 @@ class OwnedTable:
     def add(self, slot: str, stem: str, kind: str, tail: str = "") -> None:
         """Gives the slot a column, unless it has one. A column is never renamed, retyped or dropped."""
         if slot not in self.columns:
-            taken = _RESERVED | {column.name for column in self.columns.values()}
-            self.adopt(slot, Column(free_name(stem, _field_id(slot), taken.__contains__, tail), kind))
-
-    def adopt(self, slot: str, column: Column) -> None:
-        if slot not in self.columns:
-            self.columns[slot] = column
+            actual = self.db.column_names(self.schema, self.name) if self.present else ()  # Users add some.
+            taken = {*_RESERVED, *map(str.lower, actual), *(column.name for column in self.columns.values())}
+            self.columns[slot] = Column(free_name(stem, _field_id(slot), taken.__contains__, tail), kind)
             if self.present:
-                self._alter(column)
+                self._alter(self.columns[slot])
 
     def write(self, rows: list[Values]) -> None:
         """A column that a row does not name becomes NULL."""

@@ -30,9 +30,9 @@ class Parts:
         return self.tables[""]
 
     @property
-    def width(self) -> int:
-        """The number of columns in all its tables."""
-        return sum(len(table.columns) for table in self.tables.values())
+    def outline(self) -> list[tuple[str, int]]:
+        """Changes when a table is created or gains a column."""
+        return [(table.key_name, len(table.columns)) for table in self.tables.values()]
 
     def name_own(self, binding: Binding, schema_pattern: str | None) -> OwnedTable:
         """It is created by `start_over`, once it has its columns."""
@@ -45,9 +45,9 @@ class Parts:
             schema = free_name(schema_pattern.replace("{base}", base), base_id, lambda _: False)
         last = binding.target.rpartition("/")[2]
         name = "" if table_id and (table_id in last or last == comments) else snake(last)
-        if name and table_id and self._db.exists(schema, name):
+        if name and table_id and (schema, name) not in self._ours and self._db.exists(schema, name):
             raise SettingsError(
-                f'Binding "{binding.name}": there is a table {name} already, and `sync` leaves it alone. '
+                f"there is a table {name} already, and `sync` leaves it alone. "
                 "Rename that table, or change the binding's target."
             )
         derived = (
@@ -78,7 +78,7 @@ class Parts:
             self._new(_HISTORY, own.schema, name, _HISTORY_COLUMNS)
         for slot, column in own.columns.items():
             if not slot.startswith("_"):
-                self.tables[_HISTORY].adopt(slot, column)
+                self.tables[_HISTORY].add(slot, column.name, column.kind)
         return self._ensure(self.tables[_HISTORY])
 
     def child(self, source: Source) -> OwnedTable:

@@ -29,15 +29,15 @@ class Postgres(Database):
     }
     holds_nul = False
 
-    def __init__(self, url: str, home: str | None) -> None:
-        """Without a `home`, it is where `sync` has been before, else the default schema."""
+    def __init__(self, url: str, home: str | None, capture: str | None) -> None:
+        """Without a `home`, it is where the capture has been before, else the default schema."""
         settings = _settings(url)
         self._password = str(settings.get("password") or "")
         self.label = f"PostgreSQL database {settings.get('dbname', '')}".strip()
         with self._plain_errors():
             self._connection = psycopg.connect(**settings, autocommit=True)
             self._connection.adapters.register_loader("jsonb", TextLoader)
-            self.home = home or self._find_home()
+            self.home = home or self._find_home(capture)
 
     @contextmanager
     def transaction(self, *, read_only: bool = False) -> Iterator[None]:
@@ -83,15 +83,19 @@ class Postgres(Database):
     def close(self) -> None:
         self._connection.close()
 
-    def _find_home(self) -> str:
-        default = str(self.execute("SELECT coalesce(current_schema(), 'public')")[0][0])
-        sql = "SELECT table_schema FROM information_schema.tables WHERE table_name = '_airtable_format'"
-        homes = sorted(row[0] for row in self.execute(sql))
-        if len(homes) > 1 and default not in homes:
+    def _find_home(self, capture: str | None) -> str:
+        sql = "SELECT table_schema FROM information_schema.tables WHERE table_name = '_airtable_captures'"
+        homes = [
+            schema
+            for (schema,) in sorted(self.execute(sql))
+            if not capture
+            or self.execute(f"SELECT 1 FROM {quote(schema, '_airtable_captures')} WHERE capture = ?", capture)
+        ]
+        if len(homes) > 1:
             raise SettingsError(
                 f"{self.label} holds several copies. Choose with --schema: {', '.join(homes)}."
             )
-        return homes[0] if homes and default not in homes else default
+        return str(homes[0] if homes else self.execute("SELECT coalesce(current_schema(), 'public')")[0][0])
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -105,6 +109,10 @@ class Postgres(Database):
             if isinstance(error, psycopg.errors.InsufficientPrivilege):
                 raise SettingsError(
                     f"{problem} Grant the right, or give --schema one that the user owns."
+                ) from None
+            if isinstance(error, psycopg.errors.ProgramLimitExceeded | psycopg.errors.TooManyColumns):
+                raise SettingsError(
+                    f"{problem} Capture fewer fields, with fields or exclude_fields."
                 ) from None
             if refused and not error.sqlstate:
                 raise SettingsError(f"{problem} Check the URL's user, password and database.") from None
@@ -121,7 +129,11 @@ def _settings(url: str) -> dict[str, Any]:
         settings = conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):
         raise SettingsError(_BAD_URL) from None
-    if "@" in user or "/" in user or str(settings.get("port", "")).strip("0123456789,"):
+    if (
+        "@" in f"{user}{settings.get('host')}"
+        or "/" in user
+        or str(settings.get("port", "")).strip("0123456789,")
+    ):
         raise SettingsError(_BAD_URL)
     return {
         "connect_timeout": 15,

@@ -5,9 +5,9 @@ from ..engine.commits import Binding
 from ..engine.shape import Shape
 from .books import Layout
 from .children import declare_children, write_children
-from .database import Database, marks
+from .database import Database, marks, quote
 from .history import write_versions
-from .owned import Column, Labels
+from .owned import Labels
 from .parts import Parts
 from .sources import Source, id_of, sources_of, values_of
 
@@ -28,7 +28,7 @@ class Replica:
         for source in self._sources.values():
             own.add(source.slot, source.stem, source.kind)
         if self._layout.soft_deletes:
-            own.adopt("_deleted_at", Column("_deleted_at", "datetime"))
+            own.add("_deleted_at", "_deleted_at", "datetime")
         if not own.present:
             parts.start_over(now)
         if self._layout.child_tables:
@@ -42,7 +42,7 @@ class Replica:
         gone = [id_of(resource_id, doc) for doc in documents if doc["_meta"]["op"] == "d"]
         live = [doc for doc in documents if doc["_meta"]["op"] != "d"]
         records = {id_of(resource_id, doc): values_of(resource_id, doc) for doc in live}
-        columns = self._parts.width
+        outline = self._parts.outline
 
         rows = [
             {"id": id, "created_time": doc.get("createdTime"), "_synced_at": now, **values}
@@ -52,11 +52,12 @@ class Replica:
             write_children(self._parts, self._sources, rows, [] if self._layout.soft_deletes else gone)
         own.write(rows)
         if gone and self._layout.soft_deletes:
-            sql = f"UPDATE {own.sql} SET _deleted_at = ?, _synced_at = ? WHERE id IN ({marks(gone)})"
+            mark = quote(own.columns["_deleted_at"].name)
+            sql = f"UPDATE {own.sql} SET {mark} = ?, _synced_at = ? WHERE id IN ({marks(gone)})"
             self._db.execute(sql, now, now, *gone)
         elif gone:
             self._db.execute(f"DELETE FROM {own.sql} WHERE id IN ({marks(gone)})", *gone)
         if self._layout.history:
             write_versions(self._parts, records, gone, now)
-        if columns != self._parts.width:
+        if outline != self._parts.outline:
             self._parts.save()

@@ -8,7 +8,9 @@ from .database import Database
 from .sqlite import Sqlite
 
 
-def open_database(url: str, schema: str | None = None, *, create: bool) -> Database:
+def open_database(
+    url: str, schema: str | None = None, capture: str | None = None, *, create: bool
+) -> Database:
     """No message quotes the URL, since it may hold a password."""
     if schema is not None and not re.fullmatch(r"(?:[\w-]|\{base\}){1,63}", schema):
         raise SettingsError(
@@ -27,7 +29,7 @@ def open_database(url: str, schema: str | None = None, *, create: bool) -> Datab
                 raise SettingsError(
                     'PostgreSQL needs the `sql` extra. In the project\'s folder, run: pip install ".[sql]"'
                 ) from None
-            return Postgres(f"postgresql://{rest}", None if "{base}" in (schema or "") else schema)
+            return Postgres(f"postgresql://{rest}", None if "{base}" in (schema or "") else schema, capture)
     raise SettingsError(
         "That is not a database URL. Write sqlite:///file.db, sqlite:////absolute/file.db "
         "or postgresql://user:password@host/database."
