@@ -1,7 +1,7 @@
 """The endpoint and resource settings."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -38,6 +38,9 @@ Names = Annotated[list[str], BeforeValidator(checks.listed)]
 
 
 class Settings(BaseModel):
+    place: ClassVar[str]
+    """The key that these settings stand under."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -49,6 +52,7 @@ class Settings(BaseModel):
 
 
 class TokenCredentials(Settings):
+    place = "credentials"
     model_config = ConfigDict(title="Personal access token")
 
     credentials_title: Literal["Private App Credentials"] = Field(
@@ -64,6 +68,7 @@ class TokenCredentials(Settings):
 
 
 class OAuthCredentials(Settings):
+    place = "credentials"
     model_config = ConfigDict(title="OAuth", json_schema_extra={"x-oauth2-provider": "airtable"})
 
     credentials_title: Literal["OAuth Credentials"] = Field(
@@ -81,6 +86,8 @@ class OAuthCredentials(Settings):
 
 
 class Advanced(Settings):
+    place = "advanced"
+
     api_base_url: Annotated[str, AfterValidator(checks.check_url)] = Field(
         default=AIRTABLE_URL,
         title="API address",
@@ -112,6 +119,7 @@ class Advanced(Settings):
 
 
 class Endpoint(Settings):
+    place = "config"
     model_config = ConfigDict(title="Airtable")
 
     credentials: Annotated[
@@ -131,6 +139,8 @@ class Endpoint(Settings):
 
 
 class SortKey(Settings):
+    place = "sort"
+
     field: str = Field(title="Field", description="A field's name or id.")
     direction: Annotated[Literal["asc", "desc"], BeforeValidator(checks.choice)] = Field(
         default="asc", title="Direction", description="Ascending or descending."
@@ -138,6 +148,7 @@ class SortKey(Settings):
 
 
 class Resource(Settings):
+    place = "resource"
     model_config = ConfigDict(title="Airtable resource")
 
     name: str = Field(

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from .config import Resource, Settings
+from .config import Endpoint, Resource, Settings
 from .errors import SettingsError
 
 S = TypeVar("S", bound=Settings)
@@ -23,15 +23,16 @@ def parse(model: type[S], raw: Any, where: str, *, lenient: bool = False) -> S:
         raise SettingsError(*(_explain(detail, where) for detail in error.errors())) from None
 
 
-def parse_all(raw_resources: list[Any]) -> tuple[list[Resource], list[str]]:
-    """The resources whose settings are in order, and the problems of the others."""
-    resources: list[Resource] = []
+def parse_all(raw_resources: list[Any]) -> tuple[list[Resource | None], list[str]]:
+    """Each resource, or None where its settings are wrong, and the problems."""
+    resources: list[Resource | None] = []
     problems: list[str] = []
     for position, raw in enumerate(raw_resources, 1):
         name = raw.get("name") if isinstance(raw, dict) else None
         try:
             resources.append(parse(Resource, raw, f'Binding "{name}"' if name else f"Binding {position}"))
         except SettingsError as error:
+            resources.append(None)
             problems += error.problems
     return resources, problems
 
@@ -43,11 +44,12 @@ def _explain(error: ErrorDetails, where: str) -> str:
     if error["type"] == "extra_forbidden":
         # A key that is no plain word may be a token that lost the space after its colon.
         key = re.sub(r"\W.*", "...", keys[-1][:40])
-        known = [name for model in Settings.__subclasses__() for name in model.model_fields]
-        near = difflib.get_close_matches(key.lower(), known, n=1)
+        homes = {name: model.place for model in Settings.__subclasses__() for name in model.model_fields}
+        homes |= {name: model.place for model in (Endpoint, Resource) for name in model.model_fields}
+        near = difflib.get_close_matches(key.lower(), homes, n=1)
         remedy = "Remove it."
         if near:
-            remedy = "It belongs at another level." if near[0] == key else f"Did you mean {near[0]}?"
+            remedy = f"It belongs under {homes[key]}." if near[0] == key else f"Did you mean {near[0]}?"
         return f"{where}: there is no setting {_path([*keys[:-1], key])}. {remedy}"
     place = f"{where}: {_path(keys)}" if keys else where
     if error["type"] == "missing":

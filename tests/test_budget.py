@@ -35,7 +35,7 @@ def test_a_set_interval_is_honoured_and_warned_about(story, caplog):
     story.capture(story.table(PLAIN, 1), interval="PT10S")
 
     assert forecast(caplog) == pytest.approx(2 * 30 * DAY / 10, rel=0.01)
-    assert "pass the Team plan's cap of 100,000 and the budget of 50,000" in caplog.text
+    assert "exceeds the Team plan's cap of 100,000 and the budget of 50,000" in caplog.text
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_status_tells_why_a_table_is_stale(served, tables):
     assert "Shop/Dated" in served.run("status", "--state", "s.json", "--max-age", "1h").stdout
     served.base.delete_table(tables[1])
 
-    assert "Shop/Dated could not be read" in once(served, code=3).stderr
+    assert "Error: Shop/Dated failed" in once(served, code=3).stderr
 
     report = json.loads(
         served.run("status", "--state", "s.json", "--json", "--max-age", "PT0S", code=1).stdout

@@ -67,6 +67,8 @@ def test_it_means_the_same(plan, old, new, encoding):
         ("PT5M", "5", ["interval", "PT5M"]),
         ("PT5M", "P5M", ["interval", "PT5M"]),
         ("PT5M", "PT5M\n          filter_by_formula: {Done}", ["filter_by_formula", "in quotes"]),
+        ("          advanced", "          change_feed: off\n          advanced", ["belongs under advanced"]),
+        (TOKEN, "$AIRTABLE_TOKEN", ["${AIRTABLE_TOKEN}"]),
         ("bindings", "binding", ["Did you mean bindings?"]),
         ("access_token", "acess_token", ["Did you mean access_token?"]),
         (

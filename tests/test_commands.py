@@ -61,6 +61,12 @@ def test_the_repositorys_catalog_works_as_it_stands_and_discover_fills_it_in(ser
     assert len(validated["validated"]["bindings"]) == 3
 
 
+def test_discover_creates_a_catalog_where_there_is_none(served, table):
+    served.run("discover", "new.yaml", "--write", AIRTABLE_TOKEN=TOKEN)
+
+    assert "3 listed" in served.run("validate", "new.yaml", AIRTABLE_TOKEN=TOKEN).stderr
+
+
 def test_a_capture_that_is_killed_midway_ends_with_an_exact_copy(served):
     table = served.base.add_table("Items", POLLED)
     table.create_many(rows(3000))
@@ -161,11 +167,16 @@ def test_a_bad_state_file_is_refused_and_left_alone(served, table, content, word
 
 
 def test_validate_reports_all_problems_together(served, table):
-    served.catalog({"name": "Shop/Nothing"}, {"name": "Shop/Items"}, {"name": f"{served.base.id}/Items"})
+    served.catalog(
+        {"name": "Shop/Nothing"},
+        {"name": "tables", "intervall": "1h"},
+        {"name": "Shop/Items"},
+        {"name": f"{served.base.id}/Items"},
+    )
 
     message = served.run("validate", code=2).stderr
 
-    assert "Shop/Nothing" in message and "both mean" in message
+    assert "Shop/Nothing" in message and "both mean" in message and "intervall" in message
 
 
 def test_a_missing_token_is_named(served):

@@ -124,6 +124,7 @@ def binding(**settings):
         (binding(schedule="0 0 31 2 *"), ["Shop/Orders", "five-field cron", "55 23 * * *"]),
         (binding(schedule="0 0 * * * *", interval="often"), ["five-field cron", "PT5M"]),
         (binding(name="Shop/Nothing"), ["Shop/Nothing", "discover"]),
+        (binding(name="Shop/Order / 2026"), ['Did you mean "Shop/Orders / 2026"?']),
         (binding(intervall="PT5M"), ["Did you mean interval?"]),
         (
             {

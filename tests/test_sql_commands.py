@@ -213,3 +213,15 @@ def test_a_row_too_wide_for_postgresql_is_named(served, postgres):
     message = served.run("sync", "--once", "--to", postgres, code=2).stderr
 
     assert 'Binding "Shop/Wide"' in message and "fewer fields" in message
+
+
+def test_a_run_that_forgets_its_file_does_not_capture_what_the_file_left_out(served, table):
+    served.catalog({"name": "Shop/Items", "exclude_fields": ["Name"]})
+    (served.folder / "acmeCapture.yaml").rename(served.folder / "private.yaml")
+    served.run("sync", "private.yaml", "--once")
+
+    assert "set up by private.yaml" in served.run("sync", "--once", code=2, AIRTABLE_TOKEN=TOKEN).stderr
+    assert (
+        "name it acmeCo/airtable"
+        in served.run("sync", "--once", "--capture", "a/b", AIRTABLE_TOKEN=TOKEN).stderr
+    )

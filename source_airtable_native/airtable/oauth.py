@@ -14,7 +14,7 @@ from ..config import AIRTABLE_URL, OAuthCredentials
 from .client import Clock
 from .errors import BadToken, ReadError, Unavailable
 
-SIGN_IN_AGAIN = "Sign in again: run `source-airtable-native login`, or under Flow edit the capture."
+SIGN_IN_AGAIN = "Sign in again: run `login --client-id ID`, or under Flow edit the capture."
 
 _MARGIN = 300  # seconds before the expiry
 

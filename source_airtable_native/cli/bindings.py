@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 async def bind(
     connection: Connection, catalog: Catalog, state: State, once: bool = False, resync: tuple[str, ...] = ()
 ) -> tuple[list[Binding], Options]:
+    _check_catalog(catalog, state)
     pins = state.pins()
 
     def placed(binding: Binding, target: str = "") -> Binding:
@@ -44,7 +45,10 @@ async def bind(
 
     again = set()
     for name in resync:
-        resource_id = await resolve(connection, parse(Resource, {"name": name}, "--resync"), pins)
+        try:
+            resource_id = await resolve(connection, parse(Resource, {"name": name}, "--resync"), pins)
+        except SettingsError as error:
+            raise SettingsError(f"--resync: {error}") from None
         if resource_id not in ids and (resource_id in disabled or not catalog.adds_bindings):
             raise SettingsError(f'--resync: "{name}" is not captured. Give the name of an enabled binding.')
         again.add(resource_id)
@@ -60,3 +64,17 @@ async def listed_ids(connection: Connection, catalog: Catalog) -> set[str]:
         except SettingsError as error:
             log.warning("%s", error)
     return ids
+
+
+def _check_catalog(catalog: Catalog, state: State) -> None:
+    """A run that forgets its file must not capture all that the file left out."""
+    name, chooses = (
+        catalog.path.name if catalog.path else "",
+        bool(catalog.bindings or catalog.endpoint.bases),
+    )
+    if not chooses and state.common.catalog not in ("", name):
+        raise SettingsError(
+            f"Capture {catalog.name} was set up by {state.common.catalog}, and this run would capture "
+            "everything instead. Give that file. To capture everything, remove its bindings."
+        )
+    state.common.catalog = name if chooses else ""

@@ -18,9 +18,12 @@ from ..parsing import parse, parse_all
 from .credentials import CredentialsFile
 
 DEFAULT_FILE = Path("acmeCapture.yaml")
+DEFAULT_CAPTURE = "acmeCo/airtable"
 
 
 class _BindingKeys(Settings):
+    place = "a binding, beside its resource"
+
     resource: dict[str, Any]
     target: str = ""
     disable: bool = False
@@ -28,12 +31,16 @@ class _BindingKeys(Settings):
 
 
 class _AutoDiscover(Settings):
+    place = "autoDiscover"
+
     addNewBindings: bool = False
     evolveIncompatibleCollections: bool = False
 
 
 class _CaptureKeys(Settings):
     """What Flow allows in a capture. Checking it catches a misspelt `bindings`, which would capture all."""
+
+    place = "the capture's name"
 
     endpoint: dict[str, Any]
     autoDiscover: _AutoDiscover | None = None
@@ -67,6 +74,7 @@ class Catalog:
     bindings: list[Listed]
     adds_bindings: bool
     seams: Seams
+    problems: tuple[str, ...] = ()
 
     @property
     def enabled(self) -> list[Listed]:
@@ -76,12 +84,17 @@ class Catalog:
         return "/".join([*self.name.split("/")[:-1], collection])
 
 
+def default_file() -> Path | None:
+    return next((path for path in (DEFAULT_FILE, DEFAULT_FILE.with_suffix(".yml")) if path.exists()), None)
+
+
 def load(path: Path | None, capture: str | None) -> Catalog:
-    if path is None and not DEFAULT_FILE.exists():
+    """Bindings whose settings are wrong are left out, and listed in `problems`."""
+    path = path or default_file()
+    if path is None:
         config = {"credentials": {"access_token": "${AIRTABLE_TOKEN}"}}
         endpoint, seams = _endpoint(config, "The environment")
-        return Catalog(None, capture or "acmeCo/airtable", endpoint, [], True, seams)
-    path = path or DEFAULT_FILE
+        return Catalog(None, capture or DEFAULT_CAPTURE, endpoint, [], True, seams)
     document = read_yaml(path, YAML(typ="safe"))
     name = _choose(path, document, capture)
     spec = parse(_CaptureKeys, document["captures"][name], f"{path}, capture {name}")
@@ -92,14 +105,13 @@ def load(path: Path | None, capture: str | None) -> Catalog:
         endpoint, seams = _endpoint(_config(path, spec.endpoint), f"{path}, config")
     except SettingsError as error:
         raise SettingsError(*error.problems, *problems) from None
-    if problems:
-        raise SettingsError(*problems)
     listed = [
         Listed(resource, b.target, b.disable, b.backfill, _collection(document, b.target))
         for b, resource in zip(bindings, resources, strict=True)
+        if resource
     ]
     adds = not bindings or bool(spec.autoDiscover and spec.autoDiscover.addNewBindings)
-    return Catalog(path, name, endpoint, listed, adds, seams)
+    return Catalog(path, name, endpoint, listed, adds, seams, tuple(problems))
 
 
 def read_yaml(path: Path, yaml: YAML) -> Any:
@@ -138,7 +150,9 @@ def _explain(path: Path, error: MarkedYAMLError) -> str:
 def _choose(path: Path, document: Any, capture: str | None) -> str:
     captures = document.get("captures") if isinstance(document, dict) else None
     if not captures or not isinstance(captures, dict):
-        raise SettingsError(f"{path} has no `captures`. Start from the project's acmeCapture.yaml.")
+        raise SettingsError(
+            f"{path} has no `captures`. To start a new catalog, run `discover --write` on a new name."
+        )
     names = ", ".join(map(str, captures))
     if capture is None and len(captures) > 1:
         raise SettingsError(f"{path} has several captures. Choose one with --capture: {names}.")
@@ -194,6 +208,8 @@ def _expanded(value: Any) -> Any:
         return {key: _expanded(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_expanded(item) for item in value]
+    if isinstance(value, str) and re.fullmatch(r"\$[A-Z_]+", value):
+        raise SettingsError(f"A variable in the config needs braces. Write ${{{value[1:]}}}.")
     return re.sub(r"\$\{(\w+)\}", _variable, value) if isinstance(value, str) else value
 
 

@@ -8,10 +8,31 @@ from ruamel.yaml import YAML
 
 from ..engine.discovery import Found, key_of
 from ..flow.schemas import document_schema
-from .catalog import Catalog, read_yaml
+from .catalog import DEFAULT_CAPTURE, DEFAULT_FILE, Catalog, default_file, read_yaml
 from .files import replace_file
 
 _READ_SCHEMA = {"allOf": [{"$ref": "flow://relaxed-write-schema"}, {"$ref": "flow://inferred-schema"}]}
+
+
+_NEW_CATALOG = """\
+captures:
+  %s:
+    endpoint:
+      connector:
+        image: source-airtable-native:local
+        config:
+          credentials:
+            credentials_title: Private App Credentials
+            access_token: "${AIRTABLE_TOKEN}"
+    autoDiscover: {addNewBindings: true}
+"""
+
+
+def ensure_catalog(path: Path | None, capture: str | None) -> Path:
+    path = path or default_file() or DEFAULT_FILE
+    if not path.exists():
+        path.write_text(_NEW_CATALOG % json.dumps(capture or DEFAULT_CAPTURE), "utf-8")
+    return path
 
 
 def add_bindings(path: Path, catalog: Catalog, resources: list[Found]) -> None:

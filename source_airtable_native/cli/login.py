@@ -78,5 +78,5 @@ async def finish_login(client_id: str, client_secret: str | None, form: dict[str
     file.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with file.lock:
         file.write(await request_tokens(api_url(), client_id, client_secret, form, time.time))
-    click.echo(f"Signed in. The commands use {file.path} while AIRTABLE_TOKEN is not set.")
+    click.echo(f"Signed in. While AIRTABLE_TOKEN is not set, the commands use:\n{file.path}")
     return Exit.DONE

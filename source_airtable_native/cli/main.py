@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from .. import __version__
+from ..errors import SettingsError
 from ..flow.exits import Exit, report
 from .terminal import start_logging
 
@@ -20,7 +21,7 @@ _PATH = click.Path(dir_okay=False, path_type=Path)
 _once = click.option("--once", is_flag=True, help="Read every binding once, then end.")
 
 _resync = click.option(
-    "--resync", metavar="NAME", multiple=True, help="Send this table again. May be repeated."
+    "--resync", metavar="NAME", multiple=True, help="Send <base>/<table> again. May be repeated."
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -48,13 +49,16 @@ def _on_catalog(command: F) -> F:
 def _catalog(file: Path | None, name: str | None) -> "Catalog":
     from .catalog import load
 
-    return load(file, name)
+    catalog = load(file, name)
+    if catalog.problems:
+        raise SettingsError(*catalog.problems)
+    return catalog
 
 
-def _run(work: Callable[[], Coroutine[Any, Any, Exit]]) -> None:
+def _run(work: Callable[[], Coroutine[Any, Any, Exit]], dated: bool = False) -> None:
     import asyncio
 
-    start_logging()
+    start_logging(dated)
     try:
         code = asyncio.run(work())
     except (Exception, KeyboardInterrupt) as error:
@@ -84,21 +88,23 @@ def spec() -> None:
 
 @cli.command()
 @_on_catalog
-@click.option("--write", is_flag=True, help="Add new bindings and their collections to FILE.")
+@click.option("--write", is_flag=True, help="Add new bindings and their collections to FILE, or create it.")
 def discover(file: Path | None, name: str | None, write: bool) -> None:
-    """Print the tables that the token can read."""
+    """List what the token can read. Piped, it prints the discovered response."""
+    from .catalog_writer import ensure_catalog
     from .protocol import run_discover
 
-    _run(lambda: run_discover(_catalog(file, name), write))
+    _run(lambda: run_discover(_catalog(ensure_catalog(file, name) if write else file, name), write))
 
 
 @cli.command()
 @_on_catalog
 def validate(file: Path | None, name: str | None) -> None:
     """Check the settings, the token and every binding."""
+    from .catalog import load
     from .protocol import run_validate
 
-    _run(lambda: run_validate(_catalog(file, name)))
+    _run(lambda: run_validate(load(file, name)))
 
 
 @cli.command()
@@ -112,7 +118,7 @@ def capture(
     """Print documents and checkpoints, as Flow would get them."""
     from .protocol import run_capture
 
-    _run(lambda: run_capture(_catalog(file, name), state, once, resync))
+    _run(lambda: run_capture(_catalog(file, name), state, once, resync), dated=True)
 
 
 @cli.command()
@@ -144,7 +150,7 @@ def sync(
     from ..sql.books import Layout
     from .sql import run_sync
 
-    _run(lambda: run_sync(_catalog(file, name), url, Layout(**layout), once, resync))
+    _run(lambda: run_sync(_catalog(file, name), url, Layout(**layout), once, resync), dated=True)
 
 
 @cli.command()

@@ -82,7 +82,7 @@ def _show(result: Plan, report: Json) -> None:
             why = f"{each['read'].capitalize()}, because {each['why']}." if each["read"] else each["why"]
             for note in (why, *each["advice"]):
                 notes[note].append(name)
-    rows.append(["Shared: schemas and the feed", "", "", "", f"{report['shared_calls_per_month']:,}"])
+    rows.append(["Shared by the tables", "", "", "", f"{report['shared_calls_per_month']:,}"])
     print_table(["Binding", "Read by", "Records", "Every", "Calls a month"], rows, numbers_from=2)
 
     print_notes(notes)

@@ -21,14 +21,12 @@ from .bindings import bind, listed_ids
 from .catalog import Catalog
 from .catalog_writer import add_bindings
 from .state_file import locked_state
-from .terminal import progress, working
+from .terminal import label, print_table, progress, working
 
 log = logging.getLogger(__name__)
 
 
 async def run_discover(catalog: Catalog, write: bool) -> Exit:
-    if write and not catalog.path:
-        raise SettingsError("--write needs a catalog file. Start from the project's acmeCapture.yaml.")
     async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Reading the bases' schemas"):
             found = await discover(connection)
@@ -37,8 +35,10 @@ async def run_discover(catalog: Catalog, write: bool) -> Exit:
             if new := [resource for resource in found if resource.id not in listed]:
                 add_bindings(catalog.path, catalog, new)
             log.info("Added %d of %d bindings to %s.", len(new), len(found), catalog.path)
-    if not (write and sys.stdout.isatty()):
+    if not sys.stdout.isatty():
         await stdout(line(responses.discovered(found)))
+    elif not write:
+        print_table(["Name", "Id"], [[label(each.name), each.id] for each in found], numbers_from=2)
     return Exit.DONE
 
 
@@ -46,17 +46,24 @@ async def run_validate(catalog: Catalog) -> Exit:
     async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Checking the token and the bindings"):
             ids, problems = await validate(connection, [listed.resource for listed in catalog.enabled], {})
+            problems, unlisted = [*catalog.problems, *problems], []
             if catalog.adds_bindings and not problems:
-                found = await discover(connection)
-                unlisted = [resource.as_resource() for resource in found if resource.id not in ids]
+                unlisted = [
+                    found.as_resource() for found in await discover(connection) if found.id not in ids
+                ]
                 problems += (await validate(connection, unlisted, {}))[1]
     for listed, resource_id in zip(catalog.enabled, ids, strict=True):
         if resource_id:
             problems += collection_problems(listed.resource.name, resource_id, listed.collection)
     if problems:
         raise SettingsError(*problems)
-    await stdout(line(responses.validated([resource_id for resource_id in ids if resource_id])))
-    log.info("The settings, the token and the bindings are in order.")
+    if not sys.stdout.isatty():
+        await stdout(line(responses.validated([resource_id for resource_id in ids if resource_id])))
+    log.info(
+        "The settings and the token are in order, for %d listed and %d discovered bindings. `plan` shows how "
+        "each would be read.",
+        *(len(ids), len(unlisted)),
+    )
     return Exit.DONE
 
 

@@ -16,14 +16,21 @@ async def run_sandbox(port: int, records: int) -> Exit:
         server, url = await listen(sandbox, port)
     except OSError:
         raise SettingsError(f"Can't listen on port {port}. Choose another with --port.") from None
-    click.echo(
-        "A simulated Airtable is running. Stop it with Ctrl-C. In another terminal:\n\n"
-        f"  export AIRTABLE_API_URL={url} AIRTABLE_TOKEN={TOKEN}\n"
-        "  source-airtable-native capture --once --state state.json\n\n"
-        "To add a record:\n\n"
-        f"  curl $AIRTABLE_API_URL/v0/{base.id}/Orders \\\n"
-        '    -H "Authorization: Bearer $AIRTABLE_TOKEN" \\\n'
-        """    -d '{"fields": {"Order": "R-9000", "Kilos": 4, "Total": 72}}'\n"""
-    )
+    orders = next(iter(base.tables.values()))
+    first, second = [*orders.records, "RECORD_ID", "RECORD_ID"][:2]
+    click.echo(f"""\
+A simulated Airtable is running. Stop it with Ctrl-C. In another terminal:
+
+  export AIRTABLE_API_URL={url} AIRTABLE_TOKEN={TOKEN}
+  source-airtable-native sync --once
+
+Then edit a record, delete one, and sync again:
+
+  orders=$AIRTABLE_API_URL/v0/{base.id}/Orders
+  auth="Authorization: Bearer $AIRTABLE_TOKEN"
+  curl -X PATCH $orders/{first} -H "$auth" -d '{{"fields":{{"Kilos":4}}}}'
+  curl -X DELETE $orders/{second} -H "$auth"
+
+Like Airtable, it refuses for 30 s after more than 5 calls in a second.""")
     await server.serve_forever()
     return Exit.DONE

@@ -1,6 +1,7 @@
 """The `sync` and `export` commands."""
 
 import asyncio
+import sys
 import time
 from contextlib import ExitStack, closing
 from functools import partial
@@ -29,7 +30,7 @@ async def run_sync(catalog: Catalog, url: str, layout: Layout, once: bool, resyn
                 binder = partial(bind, connection, catalog, once=once, resync=resync)
                 capture = await sync(connection, destination, binder, progress)
             except asyncio.CancelledError:
-                _summarize(destination, db.label, connection.api.client.calls)
+                _summarize(destination, f"{db.label}, until stopped", connection.api.client.calls)
                 raise
             _summarize(destination, db.label, connection.api.client.calls)
     return outcome(capture.overview.failures)
@@ -44,9 +45,10 @@ def _summarize(destination: Destination, place: str, calls: int) -> None:
     added, changed, deleted, errored = (
         sum(counts[key] for counts in destination.counts.values()) for key in keys
     )
+    date = "" if sys.stdout.isatty() else time.strftime("%Y-%m-%dT%H:%M:%S%z ")
     print(
-        f"{place}: {added:,} added, {changed:,} changed, {deleted:,} deleted, {errored:,} errored cells, "
-        f"{calls:,} calls."
+        f"{date}{place}: {added:,} added, {changed:,} changed, {deleted:,} deleted, "
+        f"{errored:,} errored cells, {calls:,} calls."
     )
 
 

@@ -37,8 +37,8 @@ def read_state(path: Path) -> State:
     except (ValueError, AttributeError):
         pass
     raise SettingsError(
-        f"{path} is not a state file, or it is damaged. Check the path, restore the file from a backup, "
-        "or remove it to capture everything again."
+        f"{path} is not a state file, or it is damaged. Check the path; a database goes after --from. If "
+        "it is the right file, restore it from a backup, or give a new path to capture everything again."
     )
 
 

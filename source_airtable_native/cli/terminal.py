@@ -61,12 +61,16 @@ def print_notes(notes: dict[str, list[str]]) -> None:
 
 class _PlainHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        record.prefix = _PREFIXES.get(record.levelno, "")
         # sys.stderr is looked up each time, because the progress display stands in for it.
-        print(_PREFIXES.get(record.levelno, "") + harmless(self.format(record)), file=sys.stderr)
+        print(harmless(self.format(record)), file=sys.stderr)
 
 
-def start_logging() -> None:
-    log_to(json_handler() if os.environ.get("LOG_FORMAT") == "json" else _PlainHandler())
+def start_logging(dated: bool) -> None:
+    """`dated` is for commands whose lines end up in a log file."""
+    plain, date = _PlainHandler(), "%(asctime)s " if dated and not sys.stderr.isatty() else ""
+    plain.setFormatter(logging.Formatter(f"{date}%(prefix)s%(message)s", "%Y-%m-%dT%H:%M:%S%z"))
+    log_to(json_handler() if os.environ.get("LOG_FORMAT") == "json" else plain)
 
 
 @contextmanager
@@ -89,9 +93,8 @@ def progress(capture: "Capture") -> Iterator[None]:
         table = Table.grid(padding=(0, 1))
         for ledger in busy[:12]:
             table.add_row(spinner, Text(label(ledger.binding.name)), f"{ledger.tally.read:,} read")
-        table.add_row(
-            "", f"{len(ledgers) - len(busy)} of {len(ledgers)} idle", f"{capture.overview.calls:,} calls"
-        )
+        doing = f"Reading {len(busy)} of {len(ledgers)}" if busy else "Waiting for the next interval"
+        table.add_row("", doing if ledgers else "Looking for tables", f"{capture.overview.calls:,} calls")
         return table
 
     with Live(console=Console(stderr=True), get_renderable=render, transient=True, redirect_stdout=False):

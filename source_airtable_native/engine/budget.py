@@ -69,7 +69,7 @@ class Forecast:
         passed = [f"the {plan} plan's cap of {PLAN_CAPS[plan]:,}" for plan in self.caps_passed[-1:]]
         passed += [f"the budget of {self.budget:,}"] if 0 < self.budget < self.calls else []
         remedy = "Lower advanced.monthly_call_budget, lengthen intervals and schedules, or capture less."
-        return [f"{self.calls:,} calls a month pass {' and '.join(passed)}. {remedy}"] if passed else []
+        return [f"Left running, it exceeds {' and '.join(passed)}. {remedy}"] if passed else []
 
 
 def forecast(all_loads: Iterable[Load], budget: int) -> Forecast:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..airtable.errors import ReadError
 from .budget import Load
-from .ledger import Ledger
+from .ledger import Ledger, Tally
 from .overview import Overview
 from .schedule import HOUR
 
@@ -72,7 +72,7 @@ async def follow(reader: Reader, overview: Overview) -> None:
 
 async def _sync(reader: Reader, since: float, overview: Overview) -> None:
     ledger, entry = reader.ledger, reader.ledger.entry
-    first, ledger.tally.busy, ledger.tally.read = entry.synced_at is None, True, 0
+    first, ledger.tally = entry.synced_at is None, Tally(busy=True)
     try:
         await reader.sync(since)
         ledger.check_room()
@@ -81,4 +81,6 @@ async def _sync(reader: Reader, since: float, overview: Overview) -> None:
     entry.synced_at, entry.waiting = overview.clock(), ""
     overview.succeeded(entry.name)
     if first:
-        log.info("Loaded %s (binding %d): %s in all.", entry.name, entry.number, f"{len(ledger.digests):,}")
+        log.info("Loaded %s: %s in all.", entry.name, f"{len(ledger.digests):,}")
+    elif ledger.tally.sent:
+        log.info("Updated %s: %s changed.", entry.name, f"{ledger.tally.sent:,}")

@@ -22,6 +22,7 @@ class Tally:
     """For showing progress."""
 
     read: int = 0
+    sent: int = 0
     busy: bool = False
 
 
@@ -101,6 +102,7 @@ class Ledger:
                 await self._commit([tombstone(document_key(key)) for key in gone], dict.fromkeys(gone))
 
     async def _commit(self, documents: list[Json], ledger: dict[str, str | None]) -> None:
+        self.tally.sent += len(documents)
         self._outbox.put(Commit(self._state.patch(self.binding.id, ledger=ledger), self.binding, documents))
         await self.room()
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 
 from ..airtable.schema import Base, Table
 from ..checks import is_resource_id
@@ -49,10 +50,16 @@ async def resolve(connection: Connection, resource: Resource, pins: Mapping[str,
         if kind_of(table_id) == "records":
             return table_id + COMMENTS
     if not ids:
-        raise SettingsError(
-            f'Binding "{name}" names no table that the token can read. Write <base>/<table>, or copy '
-            "a name from `discover`."
+        spellings = [
+            f"{base.name}/{table.name}"
+            for base, tables in (await schemas(connection, named)).items()
+            for table in tables
+        ]
+        near = get_close_matches(name, spellings, n=1, cutoff=0.8)
+        remedy = (
+            f'Did you mean "{near[0]}"?' if near else "Write <base>/<table>, or copy a name from `discover`."
         )
+        raise SettingsError(f'Binding "{name}" names no table that the token can read. {remedy}')
     return ids[0]
 
 

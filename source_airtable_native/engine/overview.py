@@ -94,7 +94,7 @@ class Overview:
     def failed(self, name: str, error: ReadError) -> None:
         known, self.failures[name] = self.failures.get(name), error
         if str(known) != str(error):
-            log.warning("%s is waiting. %s", name, error)
+            log.warning("%s %s. %s", name, "is skipped" if self.once else "is waiting", error)
             self._report()
 
     def succeeded(self, name: str) -> None:

@@ -55,7 +55,7 @@ class Selection:
             ids = ", ".join(f"{field.id} ({field.type})" for field in self.all_fields)
             raise UnknownName(
                 f"exclude_fields: the table has no field {unknown[0]!r}. Correct it, or if the field was "
-                f"renamed, write its id. In the table's order: {ids}."
+                f"renamed, write its id. Names are withheld here; in the table's order: {ids}."
             )
         wanted = {id for name in resource.fields for id in self._field_ids("fields", name)}
         self.fields = [
@@ -114,4 +114,4 @@ def reached_from(field_ids: list[str], fields: Mapping[str, Field]) -> set[str]:
 
 
 def choices(names: Mapping[str, str]) -> str:
-    return ", ".join(f"{id} ({name})" for id, name in names.items())
+    return ", ".join(f"{id} ({name})" for id, name in names.items()) or "there are none"

@@ -13,7 +13,7 @@ from ..config import Resource
 from .selection import Selection
 from .state import Entry
 
-FEED_WHY = "its base's webhook names what changed"
+FEED_WHY = "the base's webhook names what changed"
 
 Slot = tuple[str, str, bool | None]
 """A name in the document, the id of the field that fills it, and its value when the cell is empty."""

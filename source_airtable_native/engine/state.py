@@ -105,6 +105,8 @@ class Common(BaseModel):
     """By base id."""
     pins: dict[str, list[str]] = {}
     """The ids that the names in `bases` have meant."""
+    catalog: str = ""
+    """The name of the file that chose what the commands capture, if one did."""
     disabled: dict[str, str] = {}
     """The resource id that each disabled binding's name meant. Its table must stay out after a rename."""
     other_pins: dict[str, dict[str, list[str]]] = {}

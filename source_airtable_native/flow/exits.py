@@ -48,5 +48,5 @@ def outcome(failures: dict[str, ReadError]) -> Exit:
     # A failure that needs the user outranks one that passes by itself.
     name, error = min(failures.items(), key=lambda item: item[1].temporary)
     others = f" and {len(failures) - 1} more" if len(failures) > 1 else ""
-    log.error("%s%s could not be read. %s", name, others, error)
+    log.error("%s%s failed. %s", name, others, error)
     return Exit.TRY_LATER if error.temporary else Exit.SOME_FAILED

@@ -46,7 +46,9 @@ async def _validate(request: Validate, seams: Seams) -> Json:
     endpoint, resources = _settings(request)
     last = request.last_capture or CaptureSpec()
     published = last.inactive_bindings + last.bindings
-    running = {id: each for b in published if (id := _id(b)) for each in parse_all([b.resource_config])[0]}
+    running = {
+        id: each for b in published if (id := _id(b)) if (each := parse_all([b.resource_config])[0][0])
+    }
     async with connect(endpoint, seams) as connection:
         ids, problems = await validate(connection, resources, _pins(published), running)
     for binding, resource, resource_id in zip(request.bindings, resources, ids, strict=True):
@@ -123,7 +125,7 @@ def _settings(spec: CaptureSpec) -> tuple[Endpoint, list[Resource]]:
         raise SettingsError(*error.problems, *problems) from None
     if problems:
         raise SettingsError(*problems)
-    return endpoint, resources
+    return endpoint, [resource for resource in resources if resource]
 
 
 def _id(binding: BindingSpec) -> str | None:

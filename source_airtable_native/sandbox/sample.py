@@ -52,6 +52,8 @@ def add_sample(sandbox: Sandbox, orders: int = 240) -> Base:
         )
     order_ids = order_table.create_many(rows)
 
+    order_table.add_view("Unpaid", '{Status} != "Paid"')
+
     customers = base.add_table("Customers", {"Name": "singleLineText", "Email": "email"})
     link = customers.add_field("Orders", "multipleRecordLinks", linkedTableId=order_table.id)
     total = order_table.field("Total")["id"]

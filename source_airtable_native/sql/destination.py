@@ -1,5 +1,6 @@
 """Stores commits: their rows and their state in one transaction."""
 
+import logging
 import threading
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -9,12 +10,14 @@ from ..engine.commits import Binding, Commit
 from ..engine.discovery import METADATA, base_of
 from ..engine.state import State
 from ..errors import DestinationError, SettingsError
-from .books import Books, Layout, book, check_format
+from .books import Books, Layout, book, captures, check_format
 from .database import Database
 from .owned import owned_tables
 from .parts import Parts
 from .replica import Replica
 from .values import timestamp
+
+log = logging.getLogger(__name__)
 
 
 class Dropped(Exception):
@@ -39,6 +42,11 @@ class Destination:
             )
         with db.transaction():
             check_format(db, create=True)
+            if (others := captures(db)) and capture not in others:
+                log.warning(
+                    "%s is a new capture, with tables of its own. To go on with those in %s, name it %s.",
+                    *(capture, db.label, " or ".join(others)),
+                )
             self._layout = self._books.remember(layout)
 
     def begin(self) -> State:

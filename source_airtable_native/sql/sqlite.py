@@ -88,7 +88,9 @@ class Sqlite(Database):
         except sqlite3.Error as error:
             problem, code = f"Can't use {self.label}: {error}.", getattr(error, "sqlite_errorname", "")
             if code.startswith(("SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
-                raise SettingsError(f"{problem} Check the path, and that you may write there.") from None
+                raise SettingsError(
+                    f"{problem} Check the path and its permissions. An absolute one takes four slashes."
+                ) from None
             remedy = "Mend that"
             if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 remedy = "The disk may be full: free some space"

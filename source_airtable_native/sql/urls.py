@@ -27,7 +27,7 @@ def open_database(
                 from .postgres import Postgres
             except ImportError:
                 raise SettingsError(
-                    'PostgreSQL needs the `sql` extra. In the project\'s folder, run: pip install ".[sql]"'
+                    'PostgreSQL needs the `sql` extra. Install with it, or run: pip install "psycopg[binary]"'
                 ) from None
             return Postgres(f"postgresql://{rest}", None if "{base}" in (schema or "") else schema, capture)
     raise SettingsError(
