@@ -9,7 +9,7 @@ import pytest
 
 from .harness.histories import explore
 
-HISTORIES = int(os.environ.get("HISTORIES", "300"))
+HISTORIES = int(os.environ.get("HISTORIES", "700"))
 PARTS = 10
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..airtable.errors import NoAccess, ReadError
 from ..airtable.schema import Base, Table
-from ..config import DEFAULT_SCHEDULE, Resource
+from ..config import DEFAULT_SCHEDULE, TOKENS_PAGE, Resource
 from .connection import Connection
 from .selection import Pins, UnknownName, choices, pinned
 from .tasks import gather
@@ -107,6 +107,8 @@ async def discover(
         key=lambda base: (base.name, base.id),
     )
     readable = await schemas(connection, bases, since, failures)
+    if not bases:
+        log.warning("The token sees no base. Add some to it at %s.", TOKENS_PAGE)
     for base in bases:
         if base not in readable and base.id not in (failures or ()):
             log.warning(

@@ -32,13 +32,12 @@ VALUES = {
 }
 COMPUTED = ("formula", "rollup", "multipleLookupValues", "lastModifiedTime")
 
-EDITS = {"edit": 14, "create": 5, "delete": 5, "restore": 1.5, "late_edit": 2}
+EDITS = {"edit": 14, "create": 5, "delete": 5, "restore": 1.5, "late_edit": 3, "cross_filter": 4}
 SCHEMA = dict.fromkeys(
     ("rename_field", "swap_names", "add_field", "delete_field", "retype", "edit_formula"), 1
 )
-SCHEMA |= dict.fromkeys(
-    ("rename_choice", "toggle_cursor", "rename_all", "toggle_table", "toggle_access"), 0.7
-)
+SCHEMA |= dict.fromkeys(("toggle_cursor", "rename_all", "toggle_table", "toggle_access"), 0.7)
+SCHEMA["rename_choice"] = 2
 SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, "hit_cap": 0.3}
 RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
 RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5}
@@ -104,7 +103,10 @@ class World:
             story.token.scopes.add("webhook:manage")
         if database:
             self.host.layout = Layout(None, *(dice.random() < 0.4 for _ in range(3)))
-        self.tables = self._make_tables(dice)
+        # With short pages and a far Airtable, 90 records are read in slices.
+        if sliced := dice.random() < 0.12:
+            story.switches.latency, story.switches.page_cap = 1, 2
+        self.tables = self._make_tables(dice, sliced)
         story.wait(dice.choice([0, 2 * HOUR]))
 
         self.interval = dice.choice([5, 20]) * MINUTE
@@ -129,10 +131,10 @@ class World:
         self.host.on_commit = self._check_document
         if dice.random() < 0.4:
             self._set_options(dice.randrange(60), dice.randrange(60), dice.randrange(60))
-        self.host.kill_after = dice.choice([None, None, dice.randrange(30_000)])
+        self.host.kill_after = dice.randrange(40_000) if sliced else None
         story.publish(then=dice.choice([2, 12, MINUTE]))
 
-    def _make_tables(self, dice):
+    def _make_tables(self, dice, sliced):
         fields = {"Name": "singleLineText", "A": "number", "B": "number", "Done": "checkbox"}
         fields["Stage"] = {"type": "singleSelect", "choices": ["New", "Won"]}
         fields["Ratio"] = {"type": "formula", "formula": "{A} / {B}"}
@@ -146,8 +148,7 @@ class World:
         self.secrets = {table: table.add_field("Secret", "email") for table in (orders, customers)}
         for table in (orders, customers):
             table.add_view("Open", '{Name} != "a"')
-            # With short pages, the largest size is read in slices.
-            for _ in range(dice.choice([0, 3, 3, 7, 7, 70])):
+            for _ in range(dice.choice([7, 90, 90] if sliced else [0, 3, 7])):
                 table.create(self._row(table, dice.randrange(60)))
         return [orders, customers]
 
@@ -189,7 +190,8 @@ class World:
             mode = self.story.binding(table).resource.get("sync_mode")
             polled = mode == "incremental" or (polled and mode != "full_refresh")
             if polled and not (self.feed_all_along and self.story.base.webhooks.live()):
-                # A poll sees neither deletes nor computed values.
+                # A poll sees neither deletes nor computed values, but it does see a record leave the filter.
+                assert not (copy.keys() - truth.keys()) & table.records.keys(), "kept a record that has left"
                 computed = {field["name"] for field in table.fields.values() if field["type"] in COMPUTED}
                 copy, truth = (
                     {
@@ -271,6 +273,12 @@ class World:
             table.update(record, {field: row[field]})
             self.note_absences()
 
+    def cross_filter(self, which, record, _):
+        table = pick(self.tables, which)
+        if record := pick(table.records, record):
+            table.update(record, {"Name": "b" if table.contents()[record].get("Name") == "a" else "a"})
+            self.note_absences()
+
     def create(self, which, count, value):
         table = pick(self.tables, which)
         table.create_many(self._row(table, value + n) for n in range(pick([1, 1, 1, 4], count)))
@@ -295,6 +303,8 @@ class World:
         delay = pick([30, 30, 50 * MINUTE], value // 2)
 
         def edit():
+            if record % 2:  # An earlier keystroke, which does show.
+                self.edit(which + 2, record, value + 1)
             self.story.switches.visibility_delay = delay
             (self.edit if value % 2 else self.create)(which, record, value)
             self.story.switches.visibility_delay = 0
