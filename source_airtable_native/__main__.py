@@ -1,14 +1,23 @@
 """The entry point: Flow's protocol when there are no arguments, else a command."""
 
+import os
 import signal
 import sys
 
+_GRACE = 5  # seconds
+
+
+def _terminate(*_: object) -> None:
+    """Stops as for Ctrl-C, so that a renewal of OAuth tokens can finish. Blocked output cannot prevent it."""
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(130))
+    signal.alarm(_GRACE)
+    signal.raise_signal(signal.SIGINT)
+
 
 def main() -> None:
-    # A container's first process ignores signals that it does not handle. Stopping as for Ctrl-C lets a
-    # renewal of OAuth tokens finish.
+    # A container's first process ignores signals that it does not handle.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _terminate)
 
     # Flow starts a process for every request, so its path imports none of the commands' libraries.
     if len(sys.argv) == 1 and not sys.stdin.isatty():

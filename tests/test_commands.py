@@ -205,3 +205,25 @@ def test_the_sandbox_command_serves_a_base_that_can_be_edited(served):
             process.kill()
 
     assert created["id"] in {document["id"] for document in documents(output)}
+
+
+def test_two_disabled_bindings_of_one_name_both_stay_out(served, table):
+    bases = [served.base, served.sandbox.copy_base(served.base, "Shop")]
+    off = [
+        {"resource": {"name": "Shop/Items", "id": f"{base.id}/{table.id}"}, "disable": True} for base in bases
+    ]
+    served.catalog(*off, autoDiscover={"addNewBindings": True})
+
+    assert "Item 0" not in served.run("capture", "--once").stdout
+
+
+def test_sigterm_ends_a_capture_whose_output_is_blocked(served, table):
+    table.create_many(rows(3000))
+    served.catalog()
+    with served.start("capture") as process:
+        next(line for line in process.stdout if "Item" in line and "createdTime" in line)
+        process.terminate()
+        try:
+            assert process.wait(30) == 130
+        finally:
+            process.kill()

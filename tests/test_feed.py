@@ -337,3 +337,17 @@ def test_a_waiting_binding_costs_the_others_no_scan_at_a_restart(story):
     story.restart(then=5 * MINUTE)
 
     assert len(story.calls()) <= 5
+
+
+def test_a_choice_that_is_added_used_and_renamed_without_a_payload(story):
+    story.switches.silent_option_changes = True
+    table = story.table(PLAIN | {"Stage": {"type": "singleSelect", "choices": ["New"]}}, 1)
+    story.capture(table)
+    table.change_field("Stage", choices=[*table.field("Stage")["options"]["choices"], "Wno"])
+    table.update(min(table.records), {"Stage": "Wno"})
+    story.wait(15 * MINUTE)
+
+    table.rename_choice("Stage", "Wno", "Won")
+    story.wait(HOUR + 5 * MINUTE)
+
+    story.assert_exact(table)

@@ -166,6 +166,10 @@ def test_login_and_then_two_commands_that_share_one_renewal(served):
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert json.loads(file.read_text())["refresh_token"] != before["refresh_token"]
     assert len(refreshes(served)) == 2  # for the code, and for the one renewal
+    served.config["credentials"] = {"acess_token": "x"}
+    served.catalog()
+    assert "Did you mean access_token?" in served.run("discover", code=2).stderr
+    (served.folder / "acmeCapture.yaml").unlink()
     served.sandbox.oauth.revoke_all()
     assert "login" in served.run("discover", code=2).stderr
 
@@ -173,7 +177,7 @@ def test_login_and_then_two_commands_that_share_one_renewal(served):
 def test_stopping_a_command_during_a_renewal_does_not_lose_the_grant(served):
     tokens = served.sandbox.oauth.issue("sandbox", {"data.records:read", "schema.bases:read"})
     stored = {key: tokens[key] for key in ("access_token", "refresh_token")} | {"client_id": "sandbox"}
-    (served.folder / "grant.json").write_text(json.dumps(stored))
+    (served.folder / f"grant-127-0-0-1-{httpx.URL(served.url).port}.json").write_text(json.dumps(stored))
     served.env["AIRTABLE_CREDENTIALS"] = "grant.json"
     served.sandbox.tokens[tokens["access_token"]].expires = 0
     served.sandbox.switches.latency = 0.3

@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from .harness.histories import explore
+from .harness.histories import explore, replay
 
 HISTORIES = int(os.environ.get("HISTORIES", "700"))
 PARTS = 10
@@ -18,3 +18,7 @@ def test_the_destination_equals_the_source(part):
     for seed in range(part, HISTORIES, PARTS):
         failure = explore(seed)
         assert failure is None, failure
+
+
+def test_a_kill_at_the_moment_that_a_slice_fails_ends_the_capture():
+    replay(1986, [("wait", 22, 25, 56), ("kill", 45, 16, 15), ("hit_cap", 50, 42, 30)])

@@ -219,9 +219,37 @@ def test_a_run_that_forgets_its_file_does_not_capture_what_the_file_left_out(ser
     served.catalog({"name": "Shop/Items", "exclude_fields": ["Name"]})
     (served.folder / "acmeCapture.yaml").rename(served.folder / "private.yaml")
     served.run("sync", "private.yaml", "--once")
+    served.catalog({"name": "Shop/Items"})
+    served.run("sync", "--once", code=2)
+    (served.folder / "acmeCapture.yaml").unlink()
 
-    assert "set up by private.yaml" in served.run("sync", "--once", code=2, AIRTABLE_TOKEN=TOKEN).stderr
+    assert "private.yaml, and this run" in served.run("sync", "--once", code=2, AIRTABLE_TOKEN=TOKEN).stderr
     assert (
         "name it acmeCo/airtable"
         in served.run("sync", "--once", "--capture", "a/b", AIRTABLE_TOKEN=TOKEN).stderr
     )
+
+
+def test_a_withdrawn_base_raises_the_alarm_until_bases_leaves_it_out(served, table):
+    other = served.sandbox.add_base("Other")
+    other.add_table("Things", PLAIN)
+    served.run("sync", "--once")
+    served.sandbox.tokens[TOKEN].withdrawn.add(other.id)
+
+    assert "Other/Things" in served.run("sync", "--once", code=3).stderr
+    assert "Add the base" in served.run("status").stdout
+
+    served.config["bases"] = ["Shop"]
+    served.catalog()
+    served.run("sync", "--once")
+
+
+def test_a_failed_discovery_does_not_revive_a_removed_binding(served, table):
+    served.catalog({"name": "Shop/Items", "exclude_fields": ["Name"]})
+    served.run("sync", "--once")
+    served.config["bases"] = ["Typo"]
+    served.catalog()
+
+    served.run("sync", "--once", code=3)
+
+    assert "name" not in query(f"sqlite:///{served.folder}/airtable.db", "SELECT * FROM shop__items")[0]

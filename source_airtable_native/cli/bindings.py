@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 from ..config import Resource
 from ..engine.capture import Options
@@ -37,8 +38,8 @@ async def bind(
 
     # A disabled binding must be found, or its table would be taken for a new one and captured.
     off = [listed.resource for listed in catalog.bindings if listed.disabled and catalog.adds_bindings]
-    state.common.disabled = {resource.name: await resolve(connection, resource, pins) for resource in off}
-    disabled = set(state.common.disabled.values())
+    disabled = [await resolve(connection, resource, pins) for resource in off]
+    state.common.disabled = {each.name: id for each, id in zip(off, disabled, strict=True) if not each.id}
 
     def adopt(binding: Binding) -> Binding | None:
         return None if binding.id in disabled else placed(binding)
@@ -68,13 +69,11 @@ async def listed_ids(connection: Connection, catalog: Catalog) -> set[str]:
 
 def _check_catalog(catalog: Catalog, state: State) -> None:
     """A run that forgets its file must not capture all that the file left out."""
-    name, chooses = (
-        catalog.path.name if catalog.path else "",
-        bool(catalog.bindings or catalog.endpoint.bases),
-    )
-    if not chooses and state.common.catalog not in ("", name):
+    before, now = Path(state.common.catalog), catalog.path.resolve() if catalog.path else None
+    moved = now and now.name == before.name and not before.exists()
+    if state.common.catalog and not catalog.given and not moved and now != before.resolve():
         raise SettingsError(
-            f"Capture {catalog.name} was set up by {state.common.catalog}, and this run would capture "
-            "everything instead. Give that file. To capture everything, remove its bindings."
+            f"Capture {catalog.name} was set up by {before}, and this run could capture what that file "
+            "leaves out. Give that file, or its successor, as FILE."
         )
-    state.common.catalog = name if chooses else ""
+    state.common.catalog = str(now) if catalog.bindings or catalog.endpoint.bases else ""

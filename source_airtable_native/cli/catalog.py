@@ -19,6 +19,7 @@ from .credentials import CredentialsFile
 
 DEFAULT_FILE = Path("acmeCapture.yaml")
 DEFAULT_CAPTURE = "acmeCo/airtable"
+_TOKEN = "${AIRTABLE_TOKEN}"
 
 
 class _BindingKeys(Settings):
@@ -75,6 +76,8 @@ class Catalog:
     adds_bindings: bool
     seams: Seams
     problems: tuple[str, ...] = ()
+    given: bool = False
+    """Whether the user named the file."""
 
     @property
     def enabled(self) -> list[Listed]:
@@ -88,13 +91,16 @@ def default_file() -> Path | None:
     return next((path for path in (DEFAULT_FILE, DEFAULT_FILE.with_suffix(".yml")) if path.exists()), None)
 
 
+def without_file(capture: str | None) -> Catalog:
+    endpoint, seams = _endpoint({"credentials": {"access_token": _TOKEN}}, "The environment")
+    return Catalog(None, capture or DEFAULT_CAPTURE, endpoint, [], True, seams)
+
+
 def load(path: Path | None, capture: str | None) -> Catalog:
     """Bindings whose settings are wrong are left out, and listed in `problems`."""
-    path = path or default_file()
+    given, path = bool(path), path or default_file()
     if path is None:
-        config = {"credentials": {"access_token": "${AIRTABLE_TOKEN}"}}
-        endpoint, seams = _endpoint(config, "The environment")
-        return Catalog(None, capture or DEFAULT_CAPTURE, endpoint, [], True, seams)
+        return without_file(capture)
     document = read_yaml(path, YAML(typ="safe"))
     name = _choose(path, document, capture)
     spec = parse(_CaptureKeys, document["captures"][name], f"{path}, capture {name}")
@@ -111,7 +117,7 @@ def load(path: Path | None, capture: str | None) -> Catalog:
         if resource
     ]
     adds = not bindings or bool(spec.autoDiscover and spec.autoDiscover.addNewBindings)
-    return Catalog(path, name, endpoint, listed, adds, seams, tuple(problems))
+    return Catalog(path, name, endpoint, listed, adds, seams, tuple(problems), given)
 
 
 def read_yaml(path: Path, yaml: YAML) -> Any:
@@ -184,16 +190,19 @@ def _endpoint(config: Any, where: str) -> tuple[Endpoint, Seams]:
         config["advanced"] = {"api_base_url": url, **advanced}
         url = str(config["advanced"]["api_base_url"])
     login = CredentialsFile(url)
-    if _has_no_token(credentials) and login.path.exists():
+    if _is_blank(credentials) and login.path.exists():
         config["credentials"], seams = login.read().model_dump(), Seams(token_store=login)
     else:
         config["credentials"] = _expanded({} if credentials is None else credentials)
     return parse(Endpoint, config, where), seams
 
 
-def _has_no_token(credentials: Any) -> bool:
-    token = credentials.get("access_token") if isinstance(credentials, dict) else credentials
-    return token is None or (token == "${AIRTABLE_TOKEN}" and not os.environ.get("AIRTABLE_TOKEN"))
+def _is_blank(credentials: Any) -> bool:
+    """Anything more is the user's own, and a mistake in it must be reported."""
+    if not isinstance(credentials, dict):
+        return credentials is None
+    rest = {key: value for key, value in credentials.items() if key != "credentials_title"}
+    return not rest or (rest == {"access_token": _TOKEN} and not os.environ.get("AIRTABLE_TOKEN"))
 
 
 def api_url() -> str:

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from ..engine.discovery import Found, key_of
 from ..flow.schemas import document_schema
-from .catalog import DEFAULT_CAPTURE, DEFAULT_FILE, Catalog, default_file, read_yaml
+from .catalog import Catalog, read_yaml
 from .files import replace_file
 
 _READ_SCHEMA = {"allOf": [{"$ref": "flow://relaxed-write-schema"}, {"$ref": "flow://inferred-schema"}]}
@@ -28,18 +28,11 @@ captures:
 """
 
 
-def ensure_catalog(path: Path | None, capture: str | None) -> Path:
-    path = path or default_file() or DEFAULT_FILE
-    if not path.exists():
-        path.write_text(_NEW_CATALOG % json.dumps(capture or DEFAULT_CAPTURE), "utf-8")
-    return path
-
-
 def add_bindings(path: Path, catalog: Catalog, resources: list[Found]) -> None:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
-    document = read_yaml(path, yaml)
+    document = read_yaml(path, yaml) if path.exists() else yaml.load(_NEW_CATALOG % json.dumps(catalog.name))
     capture = document["captures"][catalog.name]
     # An empty `[]` or `{}` would put all that is added on one line.
     capture["bindings"] = capture.get("bindings") or []

@@ -21,7 +21,8 @@ class CredentialsFile:
         folder = Path(
             os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "source-airtable-native"
         )
-        self.path = Path(os.environ.get("AIRTABLE_CREDENTIALS") or folder / f"credentials{place}.json")
+        path = Path(os.environ.get("AIRTABLE_CREDENTIALS") or folder / "credentials.json")
+        self.path = path.with_stem(path.stem + place)
         self.lock = FileLock(f"{self.path}.lock", thread_local=False)
 
     def read(self) -> OAuthCredentials:

@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its own work, so that none pays for the others."""
 
+import re
 import sys
 from collections.abc import Callable, Coroutine
 from pathlib import Path
@@ -91,10 +92,12 @@ def spec() -> None:
 @click.option("--write", is_flag=True, help="Add new bindings and their collections to FILE, or create it.")
 def discover(file: Path | None, name: str | None, write: bool) -> None:
     """List what the token can read. Piped, it prints the discovered response."""
-    from .catalog_writer import ensure_catalog
+    from .catalog import DEFAULT_FILE, default_file, without_file
     from .protocol import run_discover
 
-    _run(lambda: run_discover(_catalog(ensure_catalog(file, name) if write else file, name), write))
+    path = file or default_file() or DEFAULT_FILE
+    new = write and not path.exists()
+    _run(lambda: run_discover(without_file(name) if new else _catalog(file, name), path if write else None))
 
 
 @cli.command()
@@ -228,7 +231,10 @@ def sandbox(port: int, records: int) -> None:
 def run_command(arguments: list[str]) -> None:
     # Taken for a path, a database URL would be quoted in a message, password and all.
     for before, argument in zip(["", *arguments], arguments, strict=False):
-        if "://" in argument and not {before, argument.partition("=")[0]} & {"--to", "--from"}:
+        if re.match(r"(--[\w-]+=)?[\w+]+://", argument) and not {before, argument.partition("=")[0]} & {
+            "--to",
+            "--from",
+        }:
             click.echo("Error: Put a database URL after --to (for sync) or --from, or in SYNC_URL.", err=True)
             sys.exit(Exit.BAD_SETTINGS)
     cli(arguments, prog_name="source-airtable-native")

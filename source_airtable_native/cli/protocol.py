@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..engine.capture import Capture
-from ..engine.commits import Commit
+from ..engine.commits import Commit, proposed
 from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.state import State
@@ -26,15 +26,15 @@ from .terminal import label, print_table, progress, working
 log = logging.getLogger(__name__)
 
 
-async def run_discover(catalog: Catalog, write: bool) -> Exit:
+async def run_discover(catalog: Catalog, write: Path | None) -> Exit:
     async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Reading the bases' schemas"):
             found = await discover(connection)
-        if write and catalog.path:
+        if write:
             listed = await listed_ids(connection, catalog)
             if new := [resource for resource in found if resource.id not in listed]:
-                add_bindings(catalog.path, catalog, new)
-            log.info("Added %d of %d bindings to %s.", len(new), len(found), catalog.path)
+                add_bindings(write, catalog, new)
+            log.info("Added %d of %d bindings to %s.", len(new), len(found), write)
     if not sys.stdout.isatty():
         await stdout(line(responses.discovered(found)))
     elif not write:
@@ -48,9 +48,9 @@ async def run_validate(catalog: Catalog) -> Exit:
             ids, problems = await validate(connection, [listed.resource for listed in catalog.enabled], {})
             problems, unlisted = [*catalog.problems, *problems], []
             if catalog.adds_bindings and not problems:
-                unlisted = [
-                    found.as_resource() for found in await discover(connection) if found.id not in ids
-                ]
+                _, options = await bind(connection, catalog, State(None))
+                new = [proposed(found) for found in await discover(connection) if found.id not in ids]
+                unlisted = [binding.resource for binding in new if options.adopt and options.adopt(binding)]
                 problems += (await validate(connection, unlisted, {}))[1]
     for listed, resource_id in zip(catalog.enabled, ids, strict=True):
         if resource_id:

@@ -85,7 +85,7 @@ def _show(report: Json) -> None:
         if each["no_feed"]:
             notes[f"No change feed: {each['no_feed']} {GAIN}"].append(name)
     if names := report["no_longer_captured"]:
-        notes["No longer captured: its binding is off or removed, or the token no longer sees it."] = [
+        notes["No longer captured: its binding is off or removed, or its table was deleted."] = [
             *map(label, names)
         ]
     print_table(["Binding", "Status", "Read by", "Every", "Last success"], rows, numbers_from=3)

@@ -11,7 +11,7 @@ from ..airtable.errors import BadToken, ReadError
 from .comments import read_comments
 from .commits import Binding, Commit, Outbox, Write, proposed
 from .connection import Connection
-from .discovery import Found, base_of, discover, kind_of
+from .discovery import Found, base_of, discover, is_wanted, kind_of
 from .exclusions import Exclusions
 from .feed import Feed
 from .follower import Reader, follow
@@ -153,18 +153,17 @@ class Capture:
             since = await overview.sleep_until(partial(overview.next_discovery, overview.clock(), pause))
 
     async def _discover(self, since: float) -> tuple[list[Found], ReadError | None]:
-        """Where Airtable fails to answer, what was captured before counts as still there."""
-        known = [
-            Found(id, entry.name) for id, entry in self._state.entries.items() if entry.number is not None
-        ]
-        failures: dict[str, ReadError] = {}
+        """What was discovered before still counts while its base is out of reach, so that it waits."""
+        connection, pins, failures = self._connection, self._state.common.pins, dict[str, ReadError]()
         try:
-            found = await discover(self._connection, self._state.common.pins, since, failures)
+            found = await discover(connection, pins, since, failures)
         except ReadError as error:
-            return known, error
-        return found + [each for each in known if base_of(each.id) in failures], next(
-            iter(failures.values()), None
-        )
+            found, failures[""] = [], error
+        answered = {base_of(resource.id) for resource in found}
+        for id, entry in self._state.entries.items():
+            if entry.discovered and base_of(id) not in answered and is_wanted(connection.endpoint, pins, id):
+                found += [Found(id, entry.name)] if entry.number is not None else []
+        return found, next(iter(failures.values()), None)
 
     def _number(self, resource_id: str) -> int:
         """The number that an adopted binding had before, if it is still free, else a new one."""

@@ -22,6 +22,7 @@ class Binding:
     """Changes when the target loses its contents."""
     backfill: str = ""
     """Changes when the same destination wants everything again."""
+    discovered: bool = False
 
     @property
     def name(self) -> str:
@@ -30,7 +31,7 @@ class Binding:
 
 def proposed(found: Found) -> Binding:
     """A binding for a discovered resource, yet without a number or a destination."""
-    return Binding(found.id, found.as_resource(), -1, found.collection, "")
+    return Binding(found.id, found.as_resource(), -1, found.collection, "", discovered=True)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..airtable.errors import NoAccess, ReadError
 from ..airtable.schema import Base, Table
-from ..config import DEFAULT_SCHEDULE, TOKENS_PAGE, Resource
+from ..config import DEFAULT_SCHEDULE, TOKENS_PAGE, Endpoint, Resource
 from .connection import Connection
 from .selection import Pins, UnknownName, choices, pinned
 from .tasks import gather
@@ -70,6 +70,16 @@ async def chosen_bases(connection: Connection, pins: Pins, since: float = 0) -> 
             log.warning("Skipped base %s: the token does not see it.", name)
         chosen.update(ids or ())
     return [base for base in bases if base.id in chosen or not connection.endpoint.bases]
+
+
+def is_wanted(endpoint: Endpoint, pins: Pins, resource_id: str) -> bool:
+    """Whether the settings would have it discovered, were its base in reach."""
+    if kind_of(resource_id) == "comments" and not endpoint.advanced.discover_comments:
+        return False
+    base_id = base_of(resource_id)
+    return not (base_id and endpoint.bases) or any(
+        pinned(pins, "bases", name, {base_id: ""}) for name in endpoint.bases
+    )
 
 
 async def schemas(

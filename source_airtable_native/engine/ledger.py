@@ -19,11 +19,12 @@ _SPLIT = "Split the capture's shard, which divides the bases, or give further ta
 
 @dataclass
 class Tally:
-    """For showing progress."""
+    """What the current or last sync has done."""
 
     read: int = 0
     sent: int = 0
     busy: bool = False
+    met_new_choice: bool = False
 
 
 class Ledger:
@@ -46,7 +47,7 @@ class Ledger:
         self.entry = entry
         if entry.backfill != binding.backfill and self.digests:
             self.resend()
-        entry.name, entry.number = binding.name, binding.number
+        entry.name, entry.number, entry.discovered = binding.name, binding.number, binding.discovered
         entry.target, entry.backfill = binding.target, binding.backfill
         outbox.put(Commit(state.patch(binding.id, ledger=None) if emptied else state.patch(binding.id)))
 

@@ -62,6 +62,7 @@ class Reads:
         if changes:
             entry.sent_names = sorted({*entry.sent_names, *self.shape.names()})
             entry.sent_comment_count |= bool(self.shape.resource.record_metadata)
+            self.ledger.tally.met_new_choice |= self.shape.lacks_a_choice(records)
         self.ledger.tally.read += len(records)
         await self.ledger.send(changes)
 

@@ -43,6 +43,9 @@ class Shape:
     fingerprint: str
     """Of all that can change how records read although nobody edits them, but for the choices."""
     choices: str
+    """A short digest of each select choice."""
+    choice_names: dict[str, set[str]]
+    """By field id."""
     mode: str
     """How it is read without a feed: `poll` or `scan`."""
     why: str
@@ -54,6 +57,15 @@ class Shape:
             *self.choices.split()
         }
         return lost_choice or entry.fingerprint != self.fingerprint
+
+    def lacks_a_choice(self, records: list[Json]) -> bool:
+        for field_id, names in self.choice_names.items() if self.resource.cell_format == "json" else ():
+            for record in records:
+                cell = record.get("fields", {}).get(field_id)
+                for value in cell if isinstance(cell, list) else (cell,):
+                    if isinstance(value, str) and value not in names:
+                        return True
+        return False
 
     def names(self) -> list[str]:
         return [name for name, _, _ in self.editable + self.computed]
@@ -113,8 +125,13 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
         field_ids=frozenset(field.id for field in selection.all_fields),
         always_whole=as_rows,
         salt=b"%d" % entry.epoch,
-        fingerprint=blake2b(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS), digest_size=8).hexdigest(),
-        choices=_choices(relevant),
+        fingerprint=_short_digest(facts, 8),
+        choices=" ".join(
+            _short_digest([f.id, c.get("id"), c.get("name")], 4) for f in relevant for c in _choices(f)
+        ),
+        choice_names={
+            f.id: names for f in selection.fields if (names := {c.get("name", "") for c in _choices(f)})
+        },
         mode=mode,
         why=why,
         cursor_field=cursor,
@@ -173,13 +190,11 @@ def _without(options: Any, keys: set[str]) -> Any:
     return options
 
 
-def _choices(fields: list[Field]) -> str:
-    """A short digest of each select choice, those that lookups show included."""
-    holders = [
-        (f.id, each) for f in fields for each in (f.options, (f.options.get("result") or {}).get("options"))
-    ]
-    return " ".join(
-        blake2b(f"{field_id} {choice.get('id')} {choice.get('name')}".encode(), digest_size=4).hexdigest()
-        for field_id, options in holders
-        for choice in (options or {}).get("choices") or ()
-    )
+def _choices(field: Field) -> list[Json]:
+    """Of a select field, or of one that a lookup shows."""
+    holders = (field.options, (field.options.get("result") or {}).get("options") or {})
+    return [choice for options in holders for choice in options.get("choices") or ()]
+
+
+def _short_digest(facts: Any, size: int) -> str:
+    return blake2b(orjson.dumps(facts, option=orjson.OPT_SORT_KEYS), digest_size=size).hexdigest()

@@ -42,6 +42,8 @@ class Entry(BaseModel):
     """The binding's name, which is hereby pinned to the resource id that the entry is stored under."""
     number: int | None = None
     """The `binding` of its documents. None while it is not part of the capture."""
+    discovered: bool = False
+    """Whether discovery added it, rather than a listed binding."""
     target: str = ""
     """The collection it was last captured into."""
     destination: str = ""
@@ -106,7 +108,7 @@ class Common(BaseModel):
     pins: dict[str, list[str]] = {}
     """The ids that the names in `bases` have meant."""
     catalog: str = ""
-    """The name of the file that chose what the commands capture, if one did."""
+    """The path of the file that chose what the commands capture, if one did."""
     disabled: dict[str, str] = {}
     """The resource id that each disabled binding's name meant. Its table must stay out after a rename."""
     other_pins: dict[str, dict[str, list[str]]] = {}

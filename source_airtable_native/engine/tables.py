@@ -69,7 +69,14 @@ class TableReader:
         shape = await self._reshape(since, SCHEMA_KEEP if self._live else 0)
         for _ in range(_RESHAPES):
             try:
-                return await self._read(shape)
+                await self._read(shape)
+                if self.ledger.tally.met_new_choice:
+                    # Were it renamed before the next schema read, nothing would show that it was sent.
+                    shape = await self._reshape(self._connection.clock())
+                    self._entry.choices = (
+                        self._entry.choices if shape.outdates(self._entry) else shape.choices
+                    )
+                return
             except (Rejected, UnknownFields) as error:
                 stale, shape = shape, await self._reshape(self._connection.clock())
                 if isinstance(error, Rejected) and shape is stale:

@@ -19,7 +19,21 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
 
 
 async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-    """Their results in order. One failure cancels the rest."""
-    async with task_group() as group:
-        tasks = [group.create_task(coroutine) for coroutine in coroutines]
-    return [task.result() for task in tasks]
+    """Their results in order. One failure cancels the rest.
+
+    Not a task group: there a child's failure replaces a cancellation that comes at the same moment, and a
+    caller that survives the failure would then go on for ever.
+    """
+    tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
+    if not tasks:
+        return []
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+    finally:
+        for task in tasks:
+            task.cancel()
+            task.add_done_callback(
+                lambda ended: ended.cancelled() or ended.exception()
+            )  # Or asyncio logs it.
+        await asyncio.wait(tasks)
+    return [task.result() for task in tasks if task in done]

@@ -91,11 +91,12 @@ class Postgres(Database):
             if not capture
             or self.execute(f"SELECT 1 FROM {quote(schema, '_airtable_captures')} WHERE capture = ?", capture)
         ]
-        if len(homes) > 1:
+        default = str(self.execute("SELECT coalesce(current_schema(), 'public')")[0][0])
+        if len(homes) > 1 and default not in homes:
             raise SettingsError(
                 f"{self.label} holds several copies. Choose with --schema: {', '.join(homes)}."
             )
-        return str(homes[0] if homes else self.execute("SELECT coalesce(current_schema(), 'public')")[0][0])
+        return str(homes[0]) if homes and default not in homes else default
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:

@@ -12,6 +12,7 @@ from ..engine.commits import Binding, Commit
 from ..engine.connection import Connection
 from ..engine.discovery import METADATA
 from ..engine.state import State
+from ..engine.tasks import gather
 from .destination import Destination, Dropped
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ async def sync(
             connection, [*map(destination.place, bindings)], state, _for_rows(options, destination)
         )
         with suppress(Dropped), watch(capture):
-            await capture.run(write)
+            await gather([capture.run(write)])  # In a task of its own, which a failure leaves cancelled.
             return capture
 
 
