@@ -89,14 +89,18 @@ def airtable(latency=None):
 
 
 def add_table(base, count, name="Table"):
-    table = base.add_table(name, FIELDS)
+    """Its records are a day old."""
+    table, clock = base.add_table(name, FIELDS), base.world.clock
+    base.world.clock = lambda: clock() - 86400
     table.create_many(map(row, range(count)))
+    base.world.clock = clock
     table.sorted_ids()
     return table
 
 
-def bind(served, tables, **settings):
-    served.catalog(*({"name": t.name, "id": f"{t.base.id}/{t.id}", **settings} for t in tables))
+def bind(served, tables):
+    """By name alone, which is the slowest to start."""
+    served.catalog(*({"name": f"{table.base.name}/{table.name}/{table.id}"} for table in tables))
 
 
 def measure(served, command, stdin=None):

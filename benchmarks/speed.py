@@ -104,11 +104,15 @@ def million():
         print(
             f"Limits off, 1,000,000 records: {run.seconds:.1f} s, {run.cpu:.0f} µs of CPU a record, {run.megabytes:.0f} MB"
         )
-        # An hour later, so that the restart has nothing to catch up with.
-        served.frozen_at = time.time() + 7200
         run = capture(served)
         print(
             f"  a restart with --state: {run.seconds:.1f} s, {run.megabytes:.0f} MB, {run.count()} documents"
+        )
+
+        served.base.webhooks.hooks.clear()  # A gap in the feed forces a scan.
+        run = capture(served)
+        print(
+            f"  the same, with a scan: {run.seconds:.1f} s, {run.megabytes:.0f} MB, {run.count()} documents"
         )
 
         state = json.loads((served.folder / "state.json").read_text())

@@ -9,7 +9,8 @@ from ..config import Resource
 from .discovery import Found
 from .shape import Shape
 
-_QUEUED_DOCUMENTS = 2000
+_QUEUED_CELLS = 20_000
+_LEAST_CELLS = 10  # what a narrow document, or a commit itself, counts as
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,10 @@ class Outbox:
         """Never waits: a reader that has changed its ledger must not be cancelled before this."""
         if commit.patch or commit.shape:
             self._commits.append(commit)
-            self._weight += 1 + len(commit.documents)
+            width = len(commit.documents[0].get("fields", ())) if commit.documents else 0
+            self._weight += _LEAST_CELLS + len(commit.documents) * max(width, _LEAST_CELLS)
             self._filled.set()
-            if self._weight >= _QUEUED_DOCUMENTS:
+            if self._weight >= _QUEUED_CELLS:
                 self._room.clear()
 
     async def room(self) -> None:

@@ -103,6 +103,17 @@ class Reads:
                 formulas.before(modified, now - SECOND_PASS + 1),
             ),
         )
+        if done := await self._read_modified(condition):
+            entry.cursor = now
+        return done
+
+    async def look_back(self) -> bool:
+        """Reads what was modified just before the cursor, and leaves the cursor. False as for a poll."""
+        cursor, modified = self.ledger.entry.cursor or 0, formulas.modified_time(self.shape.cursor_field)
+        window = formulas.after(modified, cursor - OVERLAP), formulas.before(modified, cursor + 2)
+        return await self._read_modified(formulas.all_of(*window))
+
+    async def _read_modified(self, condition: str) -> bool:
         if self.shape.resource.filtered:
             # Within the filter, a poll could not see the records that have left it.
             ids: list[str] = []
@@ -114,5 +125,4 @@ class Reads:
             await self.delete(await self.fetch(ids))
         else:
             await self.read(self.query.where(condition))
-        entry.cursor = now
         return True

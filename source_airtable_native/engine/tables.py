@@ -121,15 +121,16 @@ class TableReader:
                 await begin(Scan())
             elif self.due() <= self._connection.clock():
                 await begin(entry.scan or Scan(patches=bool(self._resource.schedule)))
-            else:
-                if self._live:
-                    await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
-                if not self._live or (entry.poll_owed and now() > (entry.cursor or 0) + OVERLAP):
-                    if not await reads.poll():
+            elif self._live:
+                await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
+                if entry.poll_owed and now() > (entry.cursor or 0) + OVERLAP:
+                    if not await reads.look_back():
                         await begin(Scan())
                     entry.poll_owed = False
-                if not self._live:
-                    return  # What the feed has named is still to be fetched.
+            elif await reads.poll():
+                return  # What the feed has named is still to be fetched.
+            else:
+                await begin(Scan())
 
         errand.finish()
         entry.position = position

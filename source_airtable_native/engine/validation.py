@@ -86,14 +86,18 @@ async def validate(
 async def _resolve(
     connection: Connection, resources: list[Resource], pins: Mapping[str, str]
 ) -> tuple[list[str | None], list[str]]:
+    async def attempt(resource: Resource) -> str | Exception:
+        try:
+            return await resolve(connection, resource, pins)
+        except (SettingsError, NoAccess) as error:
+            return error
+
     ids: list[str | None] = []
     names: dict[str, str] = {}
     problems: list[str] = []
-    for resource in resources:
-        try:
-            resource_id = await resolve(connection, resource, pins)
-        except (SettingsError, NoAccess) as error:
-            problems.append(str(error))
+    for resource, resource_id in zip(resources, await gather(map(attempt, resources)), strict=True):
+        if isinstance(resource_id, Exception):
+            problems.append(str(resource_id))
             ids.append(None)
             continue
         if resource_id in names:
