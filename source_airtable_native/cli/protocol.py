@@ -4,10 +4,11 @@ import logging
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..engine.capture import Capture
-from ..engine.commits import Commit, proposed
+from ..engine.commits import proposed
 from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.state import State
@@ -71,19 +72,12 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, res
     with ExitStack() as stack:
         file = stack.enter_context(locked_state(state_path)) if state_path else None
         state = file.state if file else State(None)
-
-        async def write(commits: list[Commit]) -> None:
-            await (file.store(commits, _print) if file else _print(*commits))
-
+        send = partial(responses.send, stdout)
         async with connect(catalog.endpoint, catalog.seams) as connection:
             bindings, options = await bind(connection, catalog, state, once, resync)
             capture = Capture(connection, bindings, state, replace(options, feed=bool(file) or not once))
             await stdout(line({"opened": {}}))
             if not sys.stdout.isatty():  # The documents show progress enough.
                 stack.enter_context(progress(capture))
-            await capture.run(write)
+            await capture.run(partial(file.store, send) if file else send)
     return outcome(capture.overview.failures)
-
-
-async def _print(*commits: Commit) -> None:
-    await stdout(b"".join(map(responses.encode, commits)))

@@ -5,14 +5,14 @@ outgrow the first line, and when the capture ends.
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import orjson
 from filelock import FileLock, Timeout
 
-from ..engine.commits import Commit
+from ..engine.commits import Commit, Write
 from ..engine.state import State, in_doubt, merge
 from ..errors import DestinationError, SettingsError
 from ..flow.responses import line
@@ -49,14 +49,14 @@ class StateFile:
         self._whole = self._patches = 0  # bytes
         self.fold()
 
-    async def store(self, commits: list[Commit], send: Callable[[Commit], Awaitable[None]]) -> None:
+    async def store(self, send: Write, commits: list[Commit]) -> None:
         # Only now is the state in memory exactly that after these commits: the engine runs ahead.
         folded = line(self.state.whole()) if self._patches > 4 * self._whole + 2**20 else None
         for commit in commits:
             # Output and file cannot change together, so the file first says which records are on their way.
             if commit.documents:
                 self._append(line(in_doubt(commit.patch)))
-            await send(commit)
+            await send([commit])
             self._append(line(commit.patch))
         if folded:
             self.fold(folded)

@@ -9,7 +9,7 @@ import orjson
 
 from ..airtable.client import Json
 from ..checks import seconds
-from ..engine.feed import GAIN
+from ..engine.feed import feed_advice
 from ..engine.overview import month_of
 from ..engine.schedule import span
 from ..engine.state import Entry, State
@@ -83,7 +83,7 @@ def _show(report: Json) -> None:
         if each["read"] == READS["poll"]:
             notes["A poll sees edits. Deletes and recomputed values wait for the schedule."].append(name)
         if each["no_feed"]:
-            notes[f"No change feed: {each['no_feed']} {GAIN}"].append(name)
+            notes[feed_advice(each["no_feed"])].append(name)
     if names := report["no_longer_captured"]:
         notes["No longer captured: its binding is off or removed, or its table was deleted."] = [
             *map(label, names)

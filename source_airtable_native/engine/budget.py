@@ -49,6 +49,10 @@ class Load:
         return self.pages * syncs if self.base_id else 0
 
 
+DISCOVERY_LOAD = Load(None, "list", 0)
+"""Of looking for new tables."""
+
+
 @dataclass(frozen=True)
 class Forecast:
     calls: int

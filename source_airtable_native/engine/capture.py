@@ -87,8 +87,8 @@ class Capture:
         state, options = self._state, self._options
         for resource_id in [key for key in state.entries if not _in_range(key, options.key_range)]:
             self._outbox.put(Commit(state.forget(resource_id)))
-        if options.record_limit and state.size > 0.8 * options.record_limit:
-            warn_of_size(state.size, options.record_limit)
+        if options.record_limit:
+            warn_of_size(0, state.size, options.record_limit)
         async with task_group() as group:
             for binding in self._bindings:
                 self._add(binding, group)

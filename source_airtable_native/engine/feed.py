@@ -15,7 +15,7 @@ from .state import FeedState, Position
 
 log = logging.getLogger(__name__)
 
-GAIN = "With it, edits, deletes and recomputed values arrive within one interval, for far fewer calls."
+_GAIN = "With it, edits, deletes and recomputed values arrive within one interval, for far fewer calls."
 OFF = "advanced.change_feed is off. Set it to auto."
 NO_SCOPE = f"the token lacks the scope webhook:manage. Add it at {TOKENS_PAGE}."
 NO_ROLE = "the token's owner is not a Creator of the base. Ask for that role."
@@ -123,7 +123,7 @@ class Feed:
     def _settle_on(self, hook: Hook | None, refusal: str) -> None:
         state = self._state
         if not hook and refusal != state.refusal:
-            log.info("Base %s is read without the change feed: %s %s", self._base_id, refusal, GAIN)
+            log.info("Base %s is read without the change feed: %s %s", self._base_id, refusal, _GAIN)
         state.hook, state.refusal = (hook.id, "") if hook else ("", refusal)
         state.checked_at = self._now()
 
@@ -158,6 +158,10 @@ class Feed:
             backlog = (hook.next_payload - cursor) / PAYLOADS_PER_CALL
             if hook.id == self._state.hook and hook.usable and backlog > scans:
                 self._skip_to(hook, behind)
+
+
+def feed_advice(refusal: str) -> str:
+    return f"No change feed: {refusal} {_GAIN}"
 
 
 async def feed_refusal(connection: Connection, base: Base) -> str:

@@ -112,11 +112,12 @@ class Ledger:
         if self._limit and added:
             if after > self._limit:
                 return False
-            if before <= 0.8 * self._limit < after:
-                warn_of_size(after, self._limit)
+            warn_of_size(before, after, self._limit)
         self._state.size = after
         return True
 
 
-def warn_of_size(size: int, limit: int) -> None:
-    log.warning("This shard holds %s of at most %s records. %s", f"{size:,}", f"{limit:,}", _SPLIT)
+def warn_of_size(before: int, after: int, limit: int) -> None:
+    """Only as the size passes 80% of the limit."""
+    if before <= 0.8 * limit < after:
+        log.warning("This shard holds %s of at most %s records. %s", f"{after:,}", f"{limit:,}", _SPLIT)

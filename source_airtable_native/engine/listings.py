@@ -46,7 +46,7 @@ class Listing:
 
     async def replace(self, group: str, items: list[Json], shared: Json) -> None:
         """Makes the group hold just these items. `shared` goes into each document, tombstones too."""
-        ledger, salt = self.ledger, b"%d" % self.ledger.entry.epoch
+        ledger, salt = self.ledger, self.ledger.entry.salt
         current = {f"{group}/{item['id']}": shared | item for item in items}
         changes = {key: compare_whole(item, salt, ledger.digests.get(key)) for key, item in current.items()}
         ledger.tally.read += len(items)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from ..airtable.errors import ReadError
-from .budget import Load, forecast
+from .budget import DISCOVERY_LOAD, Load, forecast
 from .connection import Connection
 from .schedule import HOUR, interval_of
 from .state import Common
@@ -69,7 +69,7 @@ class Overview:
         self._loads = {id: load for id, load in self._loads.items() if id in resource_ids}
         self._expected = resource_ids
         if adopts:
-            self._loads[DISCOVERY] = Load(None, "list", 0)
+            self._loads[DISCOVERY] = DISCOVERY_LOAD
         self._report()
         self._fit()
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from ..airtable.errors import Refused
 from ..airtable.formulas import PAGE_SIZE
 from ..config import Resource
-from .budget import Forecast, Load, forecast
+from .budget import DISCOVERY_LOAD, Forecast, Load, forecast
 from .comments import counting
 from .connection import Connection
 from .discovery import METADATA, base_of, chosen_bases, kind_of
-from .feed import GAIN, feed_refusal
+from .feed import feed_advice, feed_refusal
 from .selection import UnknownName
 from .shape import FEED_WHY, shape_of
 from .sizes import measure
@@ -58,7 +58,7 @@ async def plan(connection: Connection, resources: dict[str, Resource], adopts: b
             return Planned(resource_id, resource.name, str(error))
 
     bindings = await gather(one(resource_id, resource) for resource_id, resource in resources.items())
-    loads = [each.load for each in bindings if each.load] + ([Load(None, "list", 0)] if adopts else [])
+    loads = [each.load for each in bindings if each.load] + ([DISCOVERY_LOAD] if adopts else [])
     return Plan(bindings, forecast(loads, connection.endpoint.advanced.monthly_call_budget))
 
 
@@ -69,7 +69,7 @@ async def _table(connection: Connection, resource_id: str, resource: Resource, r
     if kind_of(resource_id) == "comments":
         mode, why, query = "list", "each record with comments takes a call", counting(shape)
     elif refusal and not resource.always_scanned:
-        advice = [f"No change feed: {refusal} {GAIN}", *([_CURSOR_ADVICE] if mode == "scan" else [])]
+        advice = [feed_advice(refusal), *([_CURSOR_ADVICE] if mode == "scan" else [])]
     elif not resource.always_scanned:
         mode, why = "feed", FEED_WHY
 

@@ -124,7 +124,7 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
         clears_comment_count=entry.sent_comment_count and not resource.record_metadata,
         field_ids=frozenset(field.id for field in selection.all_fields),
         always_whole=as_rows,
-        salt=b"%d" % entry.epoch,
+        salt=entry.salt,
         fingerprint=_short_digest(facts, 8),
         choices=" ".join(
             _short_digest([f.id, c.get("id"), c.get("name")], 4) for f in relevant for c in _choices(f)

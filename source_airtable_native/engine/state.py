@@ -88,6 +88,10 @@ class Entry(BaseModel):
     waiting: str = ""
     """Why the last sync failed."""
 
+    @property
+    def salt(self) -> bytes:
+        return b"%d" % self.epoch
+
 
 class FeedState(BaseModel):
     hook: str = ""

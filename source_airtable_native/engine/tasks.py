@@ -32,8 +32,7 @@ async def gather(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     finally:
         for task in tasks:
             task.cancel()
-            task.add_done_callback(
-                lambda ended: ended.cancelled() or ended.exception()
-            )  # Or asyncio logs it.
+            # Asking for its failure keeps asyncio from logging it.
+            task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
         await asyncio.wait(tasks)
     return [task.result() for task in tasks if task in done]

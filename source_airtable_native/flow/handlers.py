@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -10,7 +11,7 @@ from ..airtable.client import Json
 from ..checks import is_resource_id
 from ..config import Endpoint, Resource
 from ..engine.capture import WHOLE_RANGE, Capture, Options
-from ..engine.commits import Binding, Commit
+from ..engine.commits import Binding
 from ..engine.connection import Seams, connect
 from ..engine.discovery import discover
 from ..engine.state import State
@@ -78,9 +79,6 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
         config = spec.config | endpoint.model_dump(mode="json", exclude_unset=True)
         seams = replace(seams, token_store=ConfigUpdates(config, seams.transport))
 
-    async def write(commits: list[Commit]) -> None:
-        await output(b"".join(map(responses.encode, commits)))
-
     async with connect(endpoint, seams) as connection:
         ids = await resolve_all(connection, resources, state.pins() | _pins(spec.bindings))
         bindings = []
@@ -91,9 +89,11 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
                 Binding(ids[number], resource, number, collection.name, collection.identity, backfill)
             )
         await output(line({"opened": {}}))
-        options = Options(key_range=key_range, record_limit=RECORD_LIMIT)
+        capture = Capture(
+            connection, bindings, state, Options(key_range=key_range, record_limit=RECORD_LIMIT)
+        )
         # Flow's own discover and validate use the stored token, so it is renewed even while nothing is due.
-        await gather([Capture(connection, bindings, state, options).run(write), connection.auth.keep_fresh()])
+        await gather([capture.run(partial(responses.send, output)), connection.auth.keep_fresh()])
 
 
 def _read(model: type[M], kind: str, body: Any) -> M:
@@ -109,12 +109,12 @@ def _read(model: type[M], kind: str, body: Any) -> M:
 
 def _endpoint(config: Json) -> Endpoint:
     """A key that Flow or another connector left in the config is no reason to stop."""
-    endpoint = parse(Endpoint, config, "Endpoint settings", lenient=True)
     try:
-        parse(Endpoint, config, "Endpoint settings")
-    except SettingsError as unknown:
-        log.warning("Ignored: %s", " ".join(unknown.problems))
-    return endpoint
+        return parse(Endpoint, config, "Endpoint settings")
+    except SettingsError as strict:
+        endpoint = parse(Endpoint, config, "Endpoint settings", lenient=True)
+        log.warning("Ignored: %s", " ".join(strict.problems))
+        return endpoint
 
 
 def _settings(spec: CaptureSpec) -> tuple[Endpoint, list[Resource]]:

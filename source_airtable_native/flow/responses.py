@@ -36,7 +36,11 @@ def validated(resource_ids: list[str]) -> Json:
     return {"validated": {"bindings": [{"resourcePath": [resource_id]} for resource_id in resource_ids]}}
 
 
-def encode(commit: Commit) -> bytes:
+async def send(output: Output, commits: list[Commit]) -> None:
+    await output(b"".join(map(_encode, commits)))
+
+
+def _encode(commit: Commit) -> bytes:
     """A checkpoint commits every document before it, so a commit's lines always leave as one piece."""
     messages: list[Json] = []
     if commit.binding:
