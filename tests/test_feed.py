@@ -75,7 +75,7 @@ def test_a_choice_renamed_without_a_payload_is_noticed_within_the_hour(story):
     story.assert_exact(table)
 
 
-def test_clock_formulas_cost_no_fetch_and_computed_values_without_payloads_wait_for_the_schedule(story):
+def test_clock_formulas_cost_no_fetch_and_wait_for_the_schedule(story):
     table = story.table(PLAIN | {"Day": {"type": "formula", "formula": "TODAY()"}}, 3)
     story.capture(table, schedule="5 0 * * *")
     story.wait(5 * MINUTE)
@@ -351,3 +351,22 @@ def test_a_choice_that_is_added_used_and_renamed_without_a_payload(story):
     story.wait(HOUR + 5 * MINUTE)
 
     story.assert_exact(table)
+
+
+def test_a_rollup_that_yields_no_payload_arrives_with_the_schedule(story):
+    story.switches.computed_in_payloads = False
+    orders, customers = story.table(PLAIN, 1, "Orders"), story.table(PLAIN, name="Customers")
+    link = customers.add_field("Orders", "multipleRecordLinks", linkedTableId=orders.id)
+    customers.add_field(
+        "Sum", "rollup", recordLinkFieldId=link, fieldIdInLinkedTable=orders.field("Qty")["id"]
+    )
+    customer = customers.create({"Orders": list(orders.records)})
+    story.capture(customers, schedule="0 12 * * *")
+    story.wait(10 * MINUTE)
+
+    orders.update(min(orders.records), {"Qty": 9})
+    story.wait(HOUR)
+    assert story.copy(customers)[customer]["Sum"] == 0
+
+    story.wait(HOUR)
+    story.assert_exact(customers)
