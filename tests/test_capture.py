@@ -50,7 +50,7 @@ def test_a_delete_on_a_polled_table_arrives_with_the_scheduled_scan(story):
     story.wait(HOUR + 55 * MINUTE)
     assert story.sent(table) == []
     story.wait(DAY)
-    assert story.sent(table) == [{"id": deleted, "_meta": {"op": "d"}}]
+    assert story.sent(table) == [{"id": deleted, "fields": {}, "_meta": {"op": "d"}}]
 
 
 def test_without_a_schedule_a_weekly_scan_finds_deletes_and_sends_no_patches(story):
@@ -62,7 +62,7 @@ def test_without_a_schedule_a_weekly_scan_finds_deletes_and_sends_no_patches(sto
     table.delete(deleted)
     story.wait(7 * DAY + HOUR)
 
-    assert story.sent(table) == [{"id": deleted, "_meta": {"op": "d"}}]
+    assert story.sent(table) == [{"id": deleted, "fields": {}, "_meta": {"op": "d"}}]
 
 
 def test_firings_that_were_missed_while_stopped_run_once(story):

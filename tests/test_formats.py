@@ -42,7 +42,7 @@ def test_state_format_1(served, table):
 
     sent = documents(served.run("capture", "--once", "--state", "state.json").stdout)
 
-    assert sent == [{"id": deleted, "_meta": {"op": "d"}}]
+    assert sent == [{"id": deleted, "fields": {}, "_meta": {"op": "d"}}]
 
 
 def test_sql_format_1(served, table):

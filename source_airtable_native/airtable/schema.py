@@ -37,6 +37,12 @@ _TYPES_BY_KIND = {
     "multipleLookupValues lookup",
     "object": "singleCollaborator createdBy lastModifiedBy barcode button aiText",
 }
+_ITEM_KINDS = {
+    "multipleSelects": "text",
+    "multipleRecordLinks": "text",
+    "multipleCollaborators": "object",
+    "multipleAttachments": "object",
+}
 _KINDS = {name: kind for kind, names in _TYPES_BY_KIND.items() for name in names.split()}
 
 
@@ -81,6 +87,13 @@ class Field:
             return "text"
         derived = self.type in ("formula", "rollup", "createdTime", "lastModifiedTime")
         return _KINDS.get(self.result_type if derived and self.result_type else self.type, "unknown")
+
+    @property
+    def item_kind(self) -> str:
+        """What each item of a list should hold. A lookup's result describes one item, and is flattened."""
+        item_type = self.result_type or self.type
+        kind = _ITEM_KINDS.get(item_type) or _KINDS.get(item_type, "unknown")
+        return "unknown" if kind == "list" else kind
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from .state import Entry, State
 
 log = logging.getLogger(__name__)
 
+_KEYS_PER_COMMIT = 1000
 _SPLIT = "Split the capture's shard, which divides the bases, or give further tables a second capture."
 
 
@@ -39,17 +40,24 @@ class Ledger:
         self.digests = state.ledgers.setdefault(binding.id, {})
 
         entry = state.entries.setdefault(binding.id, Entry(destination=binding.destination))
-        emptied = entry.destination != binding.destination
-        if emptied:
-            state.size -= len(self.digests)
-            self.digests.clear()
+        if entry.destination != binding.destination:
+            self._empty()
             entry = state.entries[binding.id] = Entry(destination=binding.destination, pins=entry.pins)
         self.entry = entry
         if entry.backfill != binding.backfill and self.digests:
             self.resend()
         entry.name, entry.number, entry.discovered = binding.name, binding.number, binding.discovered
         entry.target, entry.backfill = binding.target, binding.backfill
-        outbox.put(Commit(state.patch(binding.id, ledger=None) if emptied else state.patch(binding.id)))
+        outbox.put(Commit(state.patch(binding.id)))
+
+    def _empty(self) -> None:
+        """Forgets every record. It goes key by key, because Flow cannot fold a ledger that becomes null."""
+        keys = list(self.digests)
+        self._state.size -= len(keys)
+        self.digests.clear()
+        for start in range(0, len(keys), _KEYS_PER_COMMIT):
+            removed: dict[str, str | None] = dict.fromkeys(keys[start : start + _KEYS_PER_COMMIT])
+            self._outbox.put(Commit(self._state.patch(self.binding.id, ledger=removed)))
 
     @property
     def pages(self) -> float:
@@ -92,12 +100,13 @@ class Ledger:
         self.digests.update(digests)
         await self._commit(documents, {**digests})
 
-    async def delete(
-        self, keys: list[str], document_key: Callable[[str], Json] = lambda key: {"id": key}
-    ) -> None:
+    async def delete(self, keys: list[str], document_key: Callable[[str], Json]) -> None:
         """Without `capture_deletes` the destination keeps them, and so does the ledger."""
-        for start in range(0, len(keys) if self.binding.resource.capture_deletes else 0, 1000):
-            gone = [key for key in keys[start : start + 1000] if self.digests.pop(key, None) is not None]
+        if not self.binding.resource.capture_deletes:
+            return
+        for start in range(0, len(keys), _KEYS_PER_COMMIT):
+            batch = keys[start : start + _KEYS_PER_COMMIT]
+            gone = [key for key in batch if self.digests.pop(key, None) is not None]
             if gone:
                 self._state.size -= len(gone)
                 await self._commit([tombstone(document_key(key)) for key in gone], dict.fromkeys(gone))

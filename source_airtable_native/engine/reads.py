@@ -86,7 +86,8 @@ class Reads:
         gone = sorted(record_id for record_id in record_ids if record_id in self.ledger.digests)
         if gone and self.shape.resource.capture_deletes:
             self.ledger.entry.deleted_at = self.api.client.airtable_time()
-            await self.ledger.delete(gone)
+            # Flow gives `fields` a column only if every document holds it, a tombstone included.
+            await self.ledger.delete(gone, lambda record_id: {"id": record_id, "fields": {}})
 
     async def poll(self) -> bool:
         """Reads what was modified since the cursor, and in the same request the window of an hour before.

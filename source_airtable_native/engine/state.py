@@ -12,6 +12,13 @@ ROOT = "airtable"
 
 VERSION = 1
 
+_UNSET: Json = {"scan": {"finished": True}, "position": {"hook": "", "next": 0, "at": 0}}
+"""How an entry's optional objects are stored while they are None.
+
+Flow cannot fold two checkpoints in which a key is null and then an object, and each such pair costs it a
+copy of the ledger in memory. So an object, once stored, always stays an object.
+"""
+
 
 class Scan(BaseModel):
     """A scan that has begun and must be finished."""
@@ -144,7 +151,8 @@ class State:
             self.ledgers: dict[str, dict[str, str]] = {}
             for resource_id, entry in ours.get("bindings", {}).items():
                 self.ledgers[resource_id] = entry.get("ledger", {})
-                self.entries[resource_id] = Entry.model_validate(entry)
+                values = {key: value for key, value in entry.items() if value != _UNSET.get(key)}
+                self.entries[resource_id] = Entry.model_validate(values)
                 self._stored["bindings"][resource_id] = {k: v for k, v in entry.items() if k != "ledger"}
             self.size = sum(len(ledger.keys()) for ledger in self.ledgers.values())
         except (ValidationError, AttributeError):
@@ -172,15 +180,15 @@ class State:
         entry = self.entries.get(resource_id)
         return entry.pins if entry else self.common.other_pins.setdefault(resource_id, {})
 
-    def patch(self, resource_id: str | None = None, **ledger: dict[str, str | None] | None) -> Json:
+    def patch(self, resource_id: str | None = None, **ledger: dict[str, str | None]) -> Json:
         """A merge patch of what changed since the last one, in the common part and in one binding."""
         ours: Json = {}
-        if common := _record(self._stored, "common", self.common):
+        if common := _record(self._stored, "common", self.common.model_dump(exclude_defaults=True)):
             ours["common"] = common
-        if resource_id and (
-            entry := _record(self._stored["bindings"], resource_id, self.entries[resource_id]) | ledger
-        ):
-            ours["bindings"] = {resource_id: entry}
+        if resource_id:
+            values = _UNSET | self.entries[resource_id].model_dump(exclude_defaults=True)
+            if entry := _record(self._stored["bindings"], resource_id, values) | ledger:
+                ours["bindings"] = {resource_id: entry}
         return {ROOT: {"version": VERSION, **ours}} if ours else {}
 
     def forget(self, resource_id: str) -> Json:
@@ -220,16 +228,23 @@ def in_doubt(patch: Json) -> Json:
     return {ROOT: {"bindings": bindings}}
 
 
-def _record(stored: Json, key: str, model: BaseModel) -> Json:
-    """Notes the model's values as stored, and returns how they differ from those before."""
-    before, stored[key] = stored.get(key, {}), model.model_dump(exclude_defaults=True)
-    return _difference(before, stored[key])
+def _record(stored: Json, key: str, values: Json) -> Json:
+    """Notes the values as stored, and returns how they differ from those before."""
+    before = stored.get(key, {})
+    stored[key] = values
+    return _difference(before, values)
 
 
 def _difference(old: Json, new: Json) -> Json:
-    patch: dict[str, Any] = dict.fromkeys(key for key in old if key not in new)
-    for key, value in new.items():
-        if value != (before := old.get(key)):
-            nested = isinstance(value, dict) and isinstance(before, dict)
-            patch[key] = _difference(old[key], value) if nested else value
+    """The merge patch from `old` to `new`. An object that `new` lacks is emptied, and never set to null."""
+    patch: dict[str, Any] = {}
+    for key in old | new:
+        before = old.get(key)
+        after = new.get(key)
+        if before == after:
+            continue
+        if not isinstance(before, dict):
+            patch[key] = after
+        elif nested := _difference(before, after or {}):
+            patch[key] = nested
     return patch

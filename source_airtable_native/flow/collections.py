@@ -21,7 +21,8 @@ def collection_problems(name: str, resource_id: str, collection: Collection) -> 
         return []
     parts = (schema, schema.get("$defs", {}).get("flow://connector-schema", {}))
     required = {f"/{field}" for part in parts for field in part.get("required", ())}
-    if beyond := sorted(required - {*key, "/_meta"}):
+    in_tombstones = {*key, "/_meta", "/fields"} if kind_of(resource_id) == "records" else {*key, "/_meta"}
+    if beyond := sorted(required - in_tombstones):
         return [
             f"{about} requires {', '.join(beyond)}, which a tombstone does not have. Discover again, "
             "which replaces its write schema."

@@ -1,6 +1,7 @@
 """The JSON schemas of documents: the discovered one, and the column types sent while capturing."""
 
 from ..airtable.client import Json
+from ..airtable.schema import Field
 from ..engine.discovery import kind_of
 from ..engine.shape import Shape
 
@@ -48,16 +49,25 @@ def document_schema(resource_id: str) -> Json:
 
 def sourced_schema(shape: Shape) -> Json:
     """Declares every column, even one that is empty so far. Flow widens it by what documents hold."""
-    columns = {
-        name: {**(declared := _TYPES[field.kind]), "type": [declared["type"], "null"]}
-        for name, field in shape.columns().items()
-        if field.kind in _TYPES
-    }
+    columns = {name: _cell_schema(field) for name, field in shape.columns().items() if field.kind in _TYPES}
     meta = {"op": _TEXT, "uuid": _TEXT, "erroredFields": {"type": "array", "items": _TEXT}}
     properties = {"id": _TEXT, "createdTime": _TIME, "fields": _closed(columns), "_meta": _closed(meta)}
     if shape.resource.record_metadata:
         properties["commentCount"] = {"type": "integer"}
-    return {**_closed(properties), "required": ["id"]}
+    # A materialization without `flow_document` keeps only required objects, and a patch needs `fields` kept.
+    return {**_closed(properties), "required": ["id", "fields"]}
+
+
+def _cell_schema(field: Field) -> Json:
+    schema = _nullable(field.kind)
+    if field.kind == "list" and field.item_kind in _TYPES:
+        # Only a computed list has gaps, where an item is empty or errored.
+        schema["items"] = _nullable(field.item_kind) if field.computed else _TYPES[field.item_kind]
+    return schema
+
+
+def _nullable(kind: str) -> Json:
+    return _TYPES[kind] | {"type": [_TYPES[kind]["type"], "null"]}
 
 
 def _closed(properties: Json) -> Json:

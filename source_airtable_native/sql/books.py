@@ -122,11 +122,8 @@ class Books:
         merge(entry := orjson.loads(rows[0][0]) if rows else {}, change)
         self._db.upsert(table, ["capture", "resource_id", "entry"], 2, [(*key, as_json(entry))])
 
-    def _apply_ledger(self, binding: int, changes: dict[str, str | None] | None) -> None:
+    def _apply_ledger(self, binding: int, changes: dict[str, str | None]) -> None:
         table = book(self._db, "ledger")
-        if changes is None:
-            self._db.execute(f"DELETE FROM {table} WHERE binding = ?", binding)
-            return
         self._db.upsert(
             table, ["binding", "id", "digest"], 2, [(binding, k, d) for k, d in changes.items() if d]
         )

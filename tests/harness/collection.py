@@ -79,8 +79,19 @@ class Collection:
             self._live.add(key)
         self.documents.append(document)
 
-    def rows(self, dice):
-        """What a materialization holds. The dice choose its transactions, and soft or hard deletes."""
+    def required(self):
+        """The root properties that Flow infers as required: those of every sourced schema and document."""
+        declared = [schema.get("required", ()) for schema in self.sourced_schemas]
+        sets = [set(names) for names in (*declared, *self.documents)]
+        return set.intersection(*sets) if sets else set()
+
+    def rows(self, dice, flow_document=True):
+        """What a materialization holds. The dice choose its transactions, and soft or hard deletes.
+
+        Without `flow_document` it rebuilds a stored row from its root-level columns. At depth 2, an object
+        has such a column only if it is required.
+        """
+        required = set() if flow_document else self.required() | {"_meta"}
         by_key = defaultdict(list)
         for document in self.documents:
             by_key[self.key_of(document)].append(document)
@@ -93,6 +104,8 @@ class Collection:
                 documents = documents[size:]
                 for document in rest:
                     folded = self._reduce(folded, document)
+                if row and not flow_document:
+                    row = {k: v for k, v in row.items() if k in required or not isinstance(v, dict)}
                 row = folded if row is None else self._reduce(row, folded)
                 self._valid.validate(row)
                 if hard and self._root(folded).get("delete"):

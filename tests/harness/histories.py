@@ -214,6 +214,8 @@ class World:
             story.wait(3 * HOUR + 10 * MINUTE)
         for table in self.tables:
             _assert_equal(self.copy(table), self.truth(table), f"{table.name} is wrong")
+            bare = story.copy(table, flow_document=False)
+            _assert_equal(bare, self.truth(table), f"{table.name} is wrong without flow_document")
             story.sent(table)
         story.restart(then=self.interval + MINUTE)
         assert [story.sent(table) for table in self.tables] == [[], []], "repeated itself"

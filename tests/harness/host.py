@@ -43,11 +43,21 @@ def merge_patch(target, patch):
     return target
 
 
+def check_folding(patch, nulled, path=()):
+    """Flow cannot fold a key that is null in one checkpoint and an object in a later one."""
+    for key, value in patch.items():
+        if isinstance(value, dict):
+            assert (*path, key) not in nulled, f"{(*path, key)} was null, and is an object again"
+            check_folding(value, nulled, (*path, key))
+        elif value is None:
+            nulled.add((*path, key))
+
+
 class Host:
     def __init__(self, loop, seams, config):
         self.loop, self.seams, self.config = loop, seams, config
         self.bindings = []
-        self.state = {}
+        self.state = self._own_state = {}
         self.range = {"keyEnd": 2**32 - 1, "rClockEnd": 2**32 - 1}
         self.extra = {}
         """More keys for the capture's spec."""
@@ -57,6 +67,8 @@ class Host:
         self.on_commit = lambda binding, document: None
         self.output = bytearray()
         self._published = None
+        self._once_enabled = {}
+        self._nulled = set()
         self._task = None
 
     def request(self, kind, body):
@@ -83,7 +95,7 @@ class Host:
         validated = self.request("validate", request)["validated"]["bindings"]
         for binding, answer in zip(self._enabled(), validated, strict=True):
             binding.path = answer["resourcePath"]
-        self._published = self._spec()
+        self._published = self._built()
 
     @property
     def running(self):
@@ -102,7 +114,9 @@ class Host:
                 raise ending or AssertionError("the capture ended by itself")
 
     async def _launch(self):
-        request = json.dumps({"capture": self._spec(), "range": self.range, "state": self.state})
+        if self.state is not self._own_state:  # The test has put another shard's state in its place.
+            self._own_state, self._nulled = self.state, set()
+        request = json.dumps({"capture": self._built(), "range": self.range, "state": self.state})
         output = self._reader(self._enabled())
         await asyncio.sleep(1)  # A container takes a moment to start.
         await handle("open", json.loads(request), output, self.seams)
@@ -112,6 +126,14 @@ class Host:
 
     def _spec(self):
         return {"config": self.config, "bindings": [b.spec() for b in self._enabled()], **self.extra}
+
+    def _built(self):
+        """The published spec. It keeps each binding that was once enabled, as it was then, as inactive."""
+        spec = self._spec()
+        active = {tuple(binding["resourcePath"]): binding for binding in spec["bindings"]}
+        self._once_enabled |= active
+        inactive = [binding for path, binding in self._once_enabled.items() if path not in active]
+        return spec | ({"inactiveBindings": inactive} if inactive else {})
 
     def _reader(self, bindings):
         pending = []
@@ -144,6 +166,7 @@ class Host:
             bindings[body["binding"]].collection.sourced_schemas.append(body["documentSchema"])
         elif kind == "checkpoint":
             assert body["state"]["mergePatch"] is True
+            check_folding(body["state"]["updated"], self._nulled)
             self.state = merge_patch(self.state, body["state"]["updated"])
             for binding, document in pending:
                 binding.collection.append(document)

@@ -128,11 +128,11 @@ class Story:
         new, self._counted = self.sandbox.calls[self._counted :], len(self.sandbox.calls)
         return new
 
-    def rows(self, resource):
-        return self.binding(resource).collection.rows(self.dice)
+    def rows(self, resource, **options):
+        return self.binding(resource).collection.rows(self.dice, **options)
 
-    def copy(self, table):
-        return {record_id: comparable(row["fields"]) for record_id, row in self.rows(table).items()}
+    def copy(self, table, **options):
+        return {id: comparable(row["fields"]) for id, row in self.rows(table, **options).items()}
 
     def assert_exact(self, *tables):
         for table in tables:

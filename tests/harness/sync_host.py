@@ -61,7 +61,7 @@ class SqlCopy:
         if name := self.name():
             query(self.url, f'DROP TABLE IF EXISTS "{name}"')
 
-    def rows(self, dice):
+    def rows(self, dice, flow_document=True):
         """Records again, by way of the catalog table."""
         columns = query(self.url, f"SELECT * FROM _airtable_catalog WHERE sql_table = '{self.name()}'")
         records = {}
