@@ -9,8 +9,17 @@ from urllib.parse import urlsplit
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _ISO = re.compile(rf"p(?:{_NUMBER}w)?(?:{_NUMBER}d)?(?:t(?:{_NUMBER}h)?(?:{_NUMBER}m)?(?:{_NUMBER}s)?)?")
 _SHORT = re.compile("".join(rf"(?:{_NUMBER} ?{unit} ?)?" for unit in "wdhms"))
+_PLAIN_URL = re.compile(
+    r"(?P<origin>\w+://(?:[\w.-]{1,253}|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?)(?P<path>/[\w.~%/+-]{0,2000})?",
+    re.IGNORECASE | re.ASCII,
+)
 _RESOURCE_ID = re.compile(r"bases|tables|app[0-9A-Za-z]+/tbl[0-9A-Za-z]+(/comments)?")
 _LITERAL = re.compile(r"""\{(?:[^}\\]|\\.)*\}|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""", re.DOTALL)
+_LITERAL_OR_STRAY = re.compile(_LITERAL.pattern + r"""|(?P<stray>["'{}\\“”‘’„]|/\*|//)""", re.DOTALL)
+
+_LONGEST_DURATION_DAYS = 3650
+_LONGEST_SCHEDULE = 1000
+_LONGEST_FORMULA = 100_000
 
 
 def seconds(duration: str) -> float:
@@ -19,19 +28,22 @@ def seconds(duration: str) -> float:
     match = _ISO.fullmatch(text) or _SHORT.fullmatch(text)
     if not match or not any(match.groups()):
         raise ValueError(
-            f"{duration!r} is not a duration. Give weeks, days, hours, minutes or seconds, "
+            f"{duration[:100]!r} is not a duration. Give weeks, days, hours, minutes or seconds, "
             "such as PT5M (or 5m), PT1H or P1D"
         )
     units = (7 * 86400, 86400, 3600, 60, 1)
-    return sum(float(count or 0) * unit for count, unit in zip(match.groups(), units, strict=True))
+    length = sum(float(count or 0) * unit for count, unit in zip(match.groups(), units, strict=True))
+    if length > _LONGEST_DURATION_DAYS * 86400:
+        raise ValueError(f"it is longer than the limit of {_LONGEST_DURATION_DAYS:,} days. Shorten it")
+    return length
 
 
 def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
     try:
-        return ipaddress.ip_address(host).is_loopback
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
-        return host == "localhost"
+        return False
 
 
 def is_resource_id(text: str) -> bool:
@@ -39,11 +51,20 @@ def is_resource_id(text: str) -> bool:
 
 
 def check_url(url: str) -> str:
-    parts = urlsplit(url)
-    if not parts.hostname or parts.port == 0 or parts.username or parts.query or parts.fragment:
+    """The URL in its normal form. No message quotes it, since it may hold a password."""
+    plain = _PLAIN_URL.fullmatch(url.strip())
+    if not plain or not 0 < int(plain["port"] or 443) < 2**16:
         raise ValueError("give a plain address such as https://api.airtable.com")
-    if parts.scheme != "https" and not (parts.scheme == "http" and is_loopback(url)):
+    url = plain["origin"].lower() + (plain["path"] or "")
+    if not url.startswith("https:") and not (url.startswith("http:") and is_loopback(url)):
         raise ValueError("use https. Plain http would expose the token, so it is for loopback only")
+    try:
+        host = urlsplit(url).hostname or ""
+        host.encode("idna")
+        if re.fullmatch(r"[0-9.]+", host):
+            ipaddress.ip_address(host)
+    except ValueError:
+        raise ValueError("its host is neither a name nor an IP address. Correct it") from None
     return url.rstrip("/").removesuffix("/v0")
 
 
@@ -52,18 +73,33 @@ def check_interval(interval: Any) -> str:
     return str(interval)
 
 
-def check_schedule(schedule: str) -> str:
+def check_schedule(schedule: Any) -> Any:
+    """A cron schedule, or the empty text for none. YAML 1.1 reads a bare `off` as false."""
+    if choice(schedule) in ("off", ""):
+        return ""
+    if isinstance(schedule, str) and not _fires(schedule):
+        raise ValueError(
+            f"{schedule[:100]!r} is not a five-field cron schedule (minute hour day month weekday) that ever "
+            'fires. Write one such as "55 23 * * *", or off for none'
+        )
+    return schedule
+
+
+def _fires(schedule: str) -> bool:
     from croniter import croniter  # The spec request does not need it.
 
     # "R" picks a random time at each reading, so a firing could be missed or repeated.
-    parts = schedule.split()
-    usable = len(parts) == 5 and not re.search(r"\br\b", schedule, re.IGNORECASE)
-    if parts and not (usable and croniter.is_valid(schedule, strict=True)):
-        raise ValueError(
-            f"{schedule!r} is not a five-field cron schedule (minute hour day month weekday) that ever "
-            'fires. Write one such as "55 23 * * *", or "" for none'
-        )
-    return schedule
+    is_random = re.search(r"\br\b", schedule, re.IGNORECASE)
+    if len(schedule) > _LONGEST_SCHEDULE or len(schedule.split()) != 5 or is_random:
+        return False
+    try:
+        # Some schedules parse, and fail only when their next firing is looked for.
+        firings = croniter(schedule, 0.0)
+        for _ in range(3):
+            firings.get_next(float)
+    except ValueError:
+        return False
+    return croniter.is_valid(schedule, strict=True)
 
 
 def check_secret(secret: str) -> str:
@@ -89,11 +125,17 @@ def listed(value: Any) -> Any:
 
 def check_formula(formula: str) -> str:
     """It goes into parentheses beside our own conditions, so it must be one whole expression."""
-    code, depth = _LITERAL.sub("0", formula), 0
-    if odd := re.search(r"""["'{}\\“”‘’„]|/\*|//""", code):
+    if len(formula) > _LONGEST_FORMULA:
         raise ValueError(
-            f"the formula has a stray {odd[0]}. Close every text and {{field}}, and use straight quotes"
+            f"the formula is longer than the limit of {_LONGEST_FORMULA:,} characters. Shorten it"
         )
+    for part in _LITERAL_OR_STRAY.finditer(formula):
+        if part["stray"]:
+            raise ValueError(
+                f"the formula has a stray {part[0]}. Close every text and {{field}}, and use straight quotes"
+            )
+    code = _LITERAL.sub("0", formula)
+    depth = 0
     for char in code:
         depth += (char == "(") - (char == ")")
         if depth < 0 or (char == "," and depth == 0):

@@ -19,6 +19,9 @@ DEFAULT_SCHEDULE = "55 23 * * *"
 TOKENS_PAGE = "airtable.com/create/tokens"
 SCOPES = ("data.records:read", "schema.bases:read", "webhook:manage", "data.recordComments:read")
 
+_LARGEST_COUNT = 1_000_000_000
+_LONGEST_NAME = 2000
+
 
 def _titled(credentials: Any) -> Any:
     if isinstance(credentials, dict):
@@ -49,6 +52,15 @@ class Settings(BaseModel):
         hide_input_in_errors=True,
         defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_cleared(cls, settings: Any) -> Any:
+        """A form sends an optional setting that was cleared as empty text, which means unset."""
+        if not isinstance(settings, dict):
+            return settings
+        optional = {name for name, field in cls.model_fields.items() if field.default is None}
+        return {key: value for key, value in settings.items() if value != "" or key not in optional}
 
 
 class TokenCredentials(Settings):
@@ -101,6 +113,7 @@ class Advanced(Settings):
     monthly_call_budget: int = Field(
         default=50_000,
         ge=0,
+        le=_LARGEST_COUNT,
         title="Monthly call budget",
         description="Unset intervals stretch, up to a day, so that the forecast fits. 0 means no budget.",
     )
@@ -111,7 +124,8 @@ class Advanced(Settings):
     )
     max_requests_per_second: float = Field(
         default=5,
-        gt=0,
+        ge=0.001,
+        le=_LARGEST_COUNT,
         allow_inf_nan=False,
         title="Requests a second",
         description="The most for each base. All bases together get ten times this.",
@@ -153,6 +167,7 @@ class Resource(Settings):
 
     name: str = Field(
         min_length=1,
+        max_length=_LONGEST_NAME,
         title="Name",
         description="A label: base name/table name/table id. Enough by itself, even after a rename.",
     )
@@ -167,10 +182,10 @@ class Resource(Settings):
         description="Time between syncs, such as PT5M. Unset: 5 minutes for the feed or a poll, 15 for "
         "a full refresh, an hour for metadata and comments, all within the budget.",
     )
-    schedule: Annotated[str, AfterValidator(checks.check_schedule)] = Field(
+    schedule: Annotated[str, BeforeValidator(checks.check_schedule)] = Field(
         default=DEFAULT_SCHEDULE,
         title="Formula refresh schedule",
-        description="Five-field UTC cron for the refresh of computed fields. Empty turns it off.",
+        description="Five-field UTC cron for the refresh of computed fields, or off.",
     )
 
     sync_mode: Annotated[Literal["auto", "incremental", "full_refresh"], BeforeValidator(checks.choice)] = (
@@ -184,7 +199,7 @@ class Resource(Settings):
     capture_deletes: bool = Field(
         default=True,
         title="Capture deletes",
-        description="Off sends no tombstones. It must be stated when the filter uses NOW() or TODAY().",
+        description="Off sends no tombstones, so deleted records and those that leave the filter stay.",
     )
     view: str | None = Field(
         default=None, title="View", description="A view's name or id. A record that leaves it is a delete."
@@ -206,6 +221,7 @@ class Resource(Settings):
     max_records: int | None = Field(
         default=None,
         ge=1,
+        le=_LARGEST_COUNT,
         title="Most records",
         description="Keeps the first N. It makes the table a full refresh.",
     )
@@ -237,14 +253,6 @@ class Resource(Settings):
         if self.cell_format == "string" and not (self.time_zone and self.user_locale):
             raise ValueError(
                 "cell_format: string needs time_zone and user_locale. Add them, such as UTC and en-gb"
-            )
-        if (
-            checks.reads_clock(self.filter_by_formula or "")
-            and "capture_deletes" not in self.model_fields_set
-        ):
-            raise ValueError(
-                "the filter reads the clock, so records will age out of it. Set capture_deletes: true to "
-                "delete them downstream, or false to keep them"
             )
         return self
 

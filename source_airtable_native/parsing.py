@@ -30,7 +30,9 @@ def parse_all(raw_resources: list[Any]) -> tuple[list[Resource | None], list[str
     for position, raw in enumerate(raw_resources, 1):
         name = raw.get("name") if isinstance(raw, dict) else None
         try:
-            resources.append(parse(Resource, raw, f'Binding "{name}"' if name else f"Binding {position}"))
+            resources.append(
+                parse(Resource, raw, f'Binding "{str(name)[:200]}"' if name else f"Binding {position}")
+            )
         except SettingsError as error:
             resources.append(None)
             problems += error.problems
@@ -43,7 +45,7 @@ def _explain(error: ErrorDetails, where: str) -> str:
     keys = [f"(entry {step + 1})" if isinstance(step, int) else step for step in steps]
     if error["type"] == "extra_forbidden":
         # A key that is no plain word may be a token that lost the space after its colon.
-        key = re.sub(r"\W.*", "...", keys[-1][:40])
+        key = re.sub(r"\W.*", "...", str(keys[-1])[:40])
         homes = {name: model.place for model in Settings.__subclasses__() for name in model.model_fields}
         homes |= {name: model.place for model in (Endpoint, Resource) for name in model.model_fields}
         near = difflib.get_close_matches(key.lower(), homes, n=1)

@@ -16,6 +16,7 @@ from .schema import Base, Table
 WALKS_PER_BASE = 6
 _WALKS = 40
 _RESTARTS = 4
+_MOST_LISTING_PAGES = 1000
 _DEAD_OFFSET = ("LIST_RECORDS_ITERATOR_NOT_AVAILABLE", "INVALID_OFFSET_VALUE")
 
 
@@ -103,6 +104,11 @@ class Api:
             items += answer[key]
             if not (offset := _next_offset(answer, offsets)):
                 return items
+            if len(offsets) >= _MOST_LISTING_PAGES:
+                raise Unavailable(
+                    f"Airtable's list of {key} passed the limit of {_MOST_LISTING_PAGES:,} pages. "
+                    "Try again later."
+                )
             params = {"offset": offset}
 
     @asynccontextmanager

@@ -12,10 +12,9 @@ from typing import Any
 import httpx
 import orjson
 
-from .. import __version__
-from ..checks import is_loopback
 from .auth import Auth
 from .errors import BadToken, MonthlyCap, NoAccess, Rejected, Unavailable, kind_and_message
+from .http import CallFailed, Http, Response
 from .pacing import Pacer
 
 log = logging.getLogger(__name__)
@@ -26,14 +25,13 @@ Clock = Callable[[], float]
 _ATTEMPTS = 5
 _PENALTIES = 6
 _LONGEST_RETRY_AFTER = 300.0
-_TIMEOUT = httpx.Timeout(120, connect=15)
 
 
 @dataclass
 class _Line:
     """What the calls to one base share. httpx's pool slows as it grows, so each base has its own."""
 
-    http: httpx.AsyncClient
+    http: Http
     pacer: Pacer
     capped_until: float = -math.inf
     latency: float = 0.0
@@ -48,7 +46,7 @@ class Client:
         self._auth = auth
         self._rate = rate
         self._transport = transport
-        self._tls = url.startswith("https") and httpx.create_ssl_context()
+        self._large_response_turn = asyncio.Lock()
         self._token_pacer = Pacer(10 * rate)
         self._lines: dict[str, _Line] = {}
         self._time = asyncio.get_running_loop().time
@@ -70,7 +68,7 @@ class Client:
 
     async def close(self) -> None:
         for line in self._lines.values():
-            await line.http.aclose()
+            await line.http.close()
 
     async def request(
         self,
@@ -97,10 +95,10 @@ class Client:
             delay = 2.0**failures
             try:
                 response = await self._send(line, method, path, token, params, body)
-            except httpx.RequestError as error:
-                problem = f"{type(error).__name__}: {error}".removesuffix(": ")
+            except CallFailed as error:
+                problem = str(error)
             else:
-                status, answer = response.status_code, _decode(response.content)
+                status, answer = response.status, _decode(response.content)
                 if status == 200 and answer is not None and (not expect or expect in answer):
                     return answer
                 kind, message = kind_and_message(answer or {})
@@ -143,7 +141,7 @@ class Client:
         token: str,
         params: dict[str, str] | None,
         body: Json | None,
-    ) -> httpx.Response:
+    ) -> Response:
         sent = self._time()
         self.calls += 1
         response = await line.http.request(
@@ -151,7 +149,7 @@ class Client:
         )
         took = self._time() - sent
         line.latency = (took + (line.latency or took)) / 2
-        if response.status_code == 200 and (date := parsedate_tz(response.headers.get("date", ""))):
+        if response.status == 200 and (date := parsedate_tz(response.headers.get("date", ""))):
             # The Date was stamped between sending and now, and cut to whole seconds.
             stamp = mktime_tz(date)
             self._offset = min(max(self._offset, stamp - self._time()), stamp + 1 - sent)
@@ -159,13 +157,7 @@ class Client:
 
     def _line(self, base_id: str) -> _Line:
         if base_id not in self._lines:
-            http = httpx.AsyncClient(
-                transport=self._transport,
-                verify=self._tls,
-                timeout=_TIMEOUT,
-                headers={"User-Agent": f"source-airtable-native/{__version__}"},
-                trust_env=not is_loopback(self._url),  # A proxy would see the token in plain http.
-            )
+            http = Http(self._url, self._transport, self._large_response_turn)
             self._lines[base_id] = _Line(http, Pacer(self._rate, self._token_pacer))
         return self._lines[base_id]
 
@@ -178,6 +170,6 @@ def _decode(content: bytes) -> Json | None:
         try:
             text = json.dumps(json.loads(content), ensure_ascii=False)
             body = orjson.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
     return body if isinstance(body, dict) else None

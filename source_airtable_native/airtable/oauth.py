@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from typing import Protocol
 
 import httpx
+import orjson
 
-from ..checks import is_loopback
+from .. import shutdown
 from ..config import AIRTABLE_URL, OAuthCredentials
 from .client import Clock
 from .errors import BadToken, ReadError, Unavailable
+from .http import CallFailed, Http
 
 SIGN_IN_AGAIN = "Sign in again: run `login --client-id ID`, or under Flow edit the capture."
 
@@ -38,21 +40,22 @@ async def request_tokens(
     clock: Clock,
     transport: httpx.AsyncBaseTransport | None = None,
 ) -> OAuthCredentials:
+    url = oauth_url(api_url, "token")
+    # With a secret, Airtable requires Basic authentication. Without one it forbids it.
+    auth = httpx.BasicAuth(client_id, client_secret) if client_secret else None
+    data = form if client_secret else {**form, "client_id": client_id}
     try:
-        async with httpx.AsyncClient(
-            transport=transport, timeout=60, trust_env=not is_loopback(api_url)
-        ) as http:
-            # With a secret, Airtable requires Basic authentication. Without one it forbids it.
-            http.auth = httpx.BasicAuth(client_id, client_secret) if client_secret else httpx.Auth()
-            data = form if client_secret else {**form, "client_id": client_id}
-            response = await http.post(oauth_url(api_url, "token"), data=data)
-        if response.status_code == 401:
+        async with Http(url, transport) as http:
+            response = await http.request("POST", url, data=data, auth=auth)
+        if response.status == 401:
             raise BadToken("Airtable rejected the OAuth client. Check client_id and client_secret.")
-        if response.status_code in (400, 409):
+        if response.status in (400, 409):
             raise BadToken(
                 f"The OAuth grant was revoked, has expired or was renewed elsewhere. {SIGN_IN_AGAIN}"
             )
-        answer = response.raise_for_status().json()
+        if response.status != 200:
+            raise CallFailed(f"HTTP {response.status}")
+        answer = orjson.loads(response.content)
         return OAuthCredentials(
             client_id=client_id,
             client_secret=client_secret,
@@ -60,10 +63,11 @@ async def request_tokens(
             refresh_token=answer["refresh_token"],
             access_token_expires_at=datetime.fromtimestamp(int(clock() + answer["expires_in"]), UTC),
         )
-    except (httpx.HTTPError, ValueError, KeyError) as error:
-        raise Unavailable(
-            f"Can't get OAuth tokens from Airtable ({type(error).__name__}). Try again later."
-        ) from None
+    except CallFailed as error:
+        problem = str(error)
+    except (ValueError, KeyError, TypeError):
+        problem = "a response without tokens"
+    raise Unavailable(f"Can't get OAuth tokens from Airtable ({problem}). Try again later.")
 
 
 class OAuth:
@@ -105,7 +109,7 @@ class OAuth:
     async def close(self) -> None:
         """Ending in the middle of a renewal would lose the grant."""
         if self._renewal:
-            await asyncio.wait([self._renewal], timeout=90)
+            await asyncio.wait([self._renewal], timeout=shutdown.LONGEST_DELAY)
 
     async def _renew(self, store: TokenStore) -> None:
         """All callers share one renewal, and for a while its failure: too many refreshes revoke the grant."""
@@ -115,7 +119,8 @@ class OAuth:
 
     async def _replace_credentials(self, store: TokenStore) -> None:
         try:
-            self._credentials = await store.renew(self._credentials, self._refresh)
+            with shutdown.delayed():
+                self._credentials = await store.renew(self._credentials, self._refresh)
         except (ReadError, BadToken):
             self._failed_at = self._clock()
             raise

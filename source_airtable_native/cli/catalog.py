@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
 from ..checks import check_url
 from ..config import AIRTABLE_URL, TOKENS_PAGE, Endpoint, Resource, Settings
 from ..engine.connection import Seams
 from ..errors import SettingsError
 from ..flow.requests import Collection
 from ..parsing import parse, parse_all
+from . import sops
 from .credentials import CredentialsFile
+from .yaml_files import read_yaml
 
 DEFAULT_FILE = Path("acmeCapture.yaml")
 DEFAULT_CAPTURE = "acmeCo/airtable"
@@ -101,7 +100,7 @@ def load(path: Path | None, capture: str | None) -> Catalog:
     given, path = bool(path), path or default_file()
     if path is None:
         return without_file(capture)
-    document = read_yaml(path, YAML(typ="safe"))
+    document = read_yaml(path)
     name = _choose(path, document, capture)
     spec = parse(_CaptureKeys, document["captures"][name], f"{path}, capture {name}")
     bindings = spec.bindings or []
@@ -118,39 +117,6 @@ def load(path: Path | None, capture: str | None) -> Catalog:
     ]
     adds = not bindings or bool(spec.autoDiscover and spec.autoDiscover.addNewBindings)
     return Catalog(path, name, endpoint, listed, adds, seams, tuple(problems), given)
-
-
-def read_yaml(path: Path, yaml: YAML) -> Any:
-    try:
-        return yaml.load(path.read_bytes())
-    except OSError as error:
-        raise SettingsError(f"Can't read {path}: {error.strerror}. Check the path.") from None
-    except MarkedYAMLError as error:
-        raise SettingsError(_explain(path, error)) from None
-    except (YAMLError, ValueError):
-        raise SettingsError(
-            f"Can't read {path} as YAML. Save it as UTF-8, and quote unusual values."
-        ) from None
-
-
-def _explain(path: Path, error: MarkedYAMLError) -> str:
-    """The library's own message quotes the file, and so perhaps the token."""
-    problem = re.split(r" with value |, but (?:found|got) ['\"]..", str(error.problem))[0]
-    remedy = "Check the indentation and colons there, and put a formula or other unusual value in quotes."
-    lines = sorted(mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark)
-    # One after a colon shows only on the next line.
-    near = enumerate(path.read_bytes().split(b"\n")[: lines[-1]], 1)
-    if odd := [number for number, text in near if number >= lines[0] - 1 and "\xa0".encode() in text]:
-        lines = odd
-        problem, remedy = "there is a non-breaking space", "Type a plain one instead."
-    elif "\\t" in problem:
-        problem, remedy = "there is a tab", "Use spaces instead."
-    elif "alias" in f"{error.context} {problem}":
-        problem, remedy = "a value starts with *", 'Put it in quotes, as in schedule: "*/5 * * * *".'
-    elif "duplicate key" in problem:
-        remedy = "Keep only one."
-    unclosed = "quoted" in str(error.context) or "flow" in str(error.context)
-    return f"{path}, line {lines[0 if unclosed else -1]}: {problem}. {remedy}"
 
 
 def _choose(path: Path, document: Any, capture: str | None) -> str:
@@ -172,15 +138,20 @@ def _config(path: Path, endpoint: dict[str, Any]) -> Any:
     if not isinstance(holder, dict) or "config" not in holder:
         raise SettingsError(f"{path}: endpoint.connector.config is missing. Add it, with the credentials.")
     config = holder["config"]
-    return read_yaml(path.parent / config, YAML(typ="safe")) if isinstance(config, str) else config
+    if not isinstance(config, str):
+        return config
+    # Text that names no file may be a token in the wrong place, so it is not quoted.
+    if not os.path.exists(path.parent / config):
+        raise SettingsError(
+            f"{path}: config is text, and no file has that path. Correct the path, or write the settings "
+            "there, with the token under credentials.access_token."
+        )
+    return read_yaml(path.parent / config)
 
 
 def _endpoint(config: Any, where: str) -> tuple[Endpoint, Seams]:
-    if isinstance(config, dict) and "sops" in config:
-        raise SettingsError(
-            f"{where}: it is encrypted with sops, which only Flow decrypts. For the commands, use a plain "
-            'config with access_token: "${AIRTABLE_TOKEN}".'
-        )
+    if sops.is_encrypted(config):
+        config = sops.decrypt(config, where)
     if not isinstance(config, dict):
         raise SettingsError(f"{where} must be a mapping of settings. Write it as key: value.")
     credentials, seams = config.get("credentials"), Seams()

@@ -8,8 +8,9 @@ from ruamel.yaml import YAML
 
 from ..engine.discovery import Found, key_of
 from ..flow.schemas import document_schema
-from .catalog import Catalog, read_yaml
+from .catalog import Catalog
 from .files import replace_file
+from .yaml_files import read_yaml
 
 _READ_SCHEMA = {"allOf": [{"$ref": "flow://relaxed-write-schema"}, {"$ref": "flow://inferred-schema"}]}
 

@@ -16,7 +16,7 @@ from .files import replace_file
 class CredentialsFile:
     def __init__(self, api_url: str) -> None:
         """Each address has its own file, so that trying the sandbox leaves the real grant alone."""
-        address = api_url.strip().rstrip("/").removesuffix("/v0")
+        address = api_url.strip().lower().rstrip("/").removesuffix("/v0")
         place = "" if address == AIRTABLE_URL else re.sub(r"\W+", "-", f"-{address.partition('//')[2]}")
         folder = Path(
             os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "source-airtable-native"

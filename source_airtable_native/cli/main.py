@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its own work, so that none pays for the others."""
 
+import io
 import re
 import sys
 from collections.abc import Callable, Coroutine
@@ -11,6 +12,7 @@ import click
 from .. import __version__
 from ..errors import SettingsError
 from ..flow.exits import Exit, report
+from ..safe_text import printable, without_secrets
 from .terminal import start_logging
 
 if TYPE_CHECKING:
@@ -237,4 +239,14 @@ def run_command(arguments: list[str]) -> None:
         }:
             click.echo("Error: Put a database URL after --to (for sync) or --from, or in SYNC_URL.", err=True)
             sys.exit(Exit.BAD_SETTINGS)
-    cli(arguments, prog_name="source-airtable-native")
+    try:
+        sys.exit(cli(arguments, prog_name="source-airtable-native", standalone_mode=False))
+    except click.ClickException as error:
+        # Click quotes the argument that it objects to.
+        message = io.StringIO()
+        error.show(message)
+        for line in message.getvalue().splitlines():
+            click.echo(printable(without_secrets(line)), err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(Exit.INTERRUPTED)

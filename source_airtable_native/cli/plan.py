@@ -2,9 +2,6 @@
 
 from collections import defaultdict
 
-import click
-import orjson
-
 from ..airtable.client import Json
 from ..engine.budget import PLAN_CAPS
 from ..engine.commits import proposed
@@ -16,7 +13,7 @@ from ..engine.state import State
 from ..flow.exits import Exit
 from .bindings import bind
 from .catalog import Catalog
-from .terminal import READS, label, paragraph, print_notes, print_table, working
+from .terminal import READS, label, paragraph, print_json, print_notes, print_table, working
 
 
 async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
@@ -30,7 +27,7 @@ async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
             result = await plan(connection, resources, adopts=bool(adopt))
         report = _report(result, connection.api.client.calls)
     if as_json:
-        click.echo(orjson.dumps(report, option=orjson.OPT_INDENT_2))
+        print_json(report)
     else:
         _show(result, report)
     return Exit.DONE if all(each.load for each in result.bindings) else Exit.SOME_FAILED

@@ -18,6 +18,7 @@ from ..flow import responses
 from ..flow.collections import collection_problems
 from ..flow.exits import Exit, outcome
 from ..flow.responses import line, stdout
+from ..safe_text import printable_json
 from .bindings import bind, listed_ids
 from .catalog import Catalog
 from .catalog_writer import add_bindings
@@ -72,7 +73,7 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, res
     with ExitStack() as stack:
         file = stack.enter_context(locked_state(state_path)) if state_path else None
         state = file.state if file else State(None)
-        send = partial(responses.send, stdout)
+        send = partial(responses.send, _to_terminal if sys.stdout.isatty() else stdout)
         async with connect(catalog.endpoint, catalog.seams) as connection:
             bindings, options = await bind(connection, catalog, state, once, resync)
             capture = Capture(connection, bindings, state, replace(options, feed=bool(file) or not once))
@@ -81,3 +82,7 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, res
                 stack.enter_context(progress(capture))
             await capture.run(partial(file.store, send) if file else send)
     return outcome(capture.overview.failures)
+
+
+async def _to_terminal(lines: bytes) -> None:
+    await stdout(printable_json(lines))

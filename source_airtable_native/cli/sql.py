@@ -11,6 +11,7 @@ from ..engine.connection import connect
 from ..engine.state import State
 from ..errors import SettingsError
 from ..flow.exits import Exit, outcome
+from ..safe_text import without_secrets
 from ..sql.books import Books, Layout, captures, check_format
 from ..sql.destination import Destination
 from ..sql.export import export
@@ -47,7 +48,7 @@ def _summarize(destination: Destination, place: str, calls: int) -> None:
     )
     date = "" if sys.stdout.isatty() else time.strftime("%Y-%m-%dT%H:%M:%S%z ")
     print(
-        f"{date}{place}: {added:,} added, {changed:,} changed, {deleted:,} deleted, "
+        f"{date}{without_secrets(place)}: {added:,} added, {changed:,} changed, {deleted:,} deleted, "
         f"{errored:,} errored cells, {calls:,} calls."
     )
 

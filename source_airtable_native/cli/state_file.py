@@ -20,8 +20,8 @@ from .files import replace_file
 
 
 def read_state(path: Path) -> State:
-    if not path.exists():
-        raise SettingsError(f"There is no {path}. Give the path that `capture --state` was given.")
+    if not path.is_file():
+        raise SettingsError(f"There is no file {path}. Give the path that `capture --state` was given.")
     try:
         with path.open("rb") as file:
             first = file.readline().removeprefix(BOM_UTF8)
@@ -34,7 +34,7 @@ def read_state(path: Path) -> State:
                     merge(stored, orjson.loads(patch))
         if isinstance(stored, dict):
             return State(stored)
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         pass
     raise SettingsError(
         f"{path} is not a state file, or it is damaged. Check the path; a database goes after --from. If "

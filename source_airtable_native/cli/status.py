@@ -4,9 +4,6 @@ import time
 from collections import defaultdict
 from datetime import UTC, datetime
 
-import click
-import orjson
-
 from ..airtable.client import Json
 from ..checks import seconds
 from ..engine.feed import feed_advice
@@ -15,7 +12,7 @@ from ..engine.schedule import span
 from ..engine.state import Entry, State
 from ..errors import SettingsError
 from ..flow.exits import Exit
-from .terminal import READS, label, paragraph, print_notes, print_table
+from .terminal import READS, label, paragraph, print_json, print_notes, print_table
 
 
 async def run_status(state: State, max_age_text: str | None, as_json: bool) -> Exit:
@@ -36,7 +33,7 @@ async def run_status(state: State, max_age_text: str | None, as_json: bool) -> E
         "fresh": max_age is None or (bool(bindings) and not any(each["stale"] for each in bindings)),
     }
     if as_json:
-        click.echo(orjson.dumps(report, option=orjson.OPT_INDENT_2))
+        print_json(report)
     else:
         _show(report)
     return Exit.DONE if report["fresh"] else Exit.FAILED

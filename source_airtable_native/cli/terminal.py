@@ -6,29 +6,25 @@ import re
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..flow.logs import json_handler, log_to
+from ..safe_text import printable, printable_json, without_secrets
 
 if TYPE_CHECKING:
     from ..engine.capture import Capture
 
 READS = {"feed": "feed", "poll": "poll", "scan": "full refresh", "list": "listing"}
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
-
-
-def harmless(text: str) -> str:
-    """Names come from Airtable's users, and must not steer the terminal."""
-    return _CONTROL.sub("\ufffd", text)
 
 
 def label(name: str) -> str:
     """A binding's name without its table id."""
-    return harmless(re.sub(r"/tbl[0-9A-Za-z]{14}\b", "", name))
+    return printable(re.sub(r"/tbl[0-9A-Za-z]{14}\b", "", name))
 
 
 def print_table(headings: list[str], rows: list[list[str]], numbers_from: int) -> None:
@@ -43,13 +39,19 @@ def print_table(headings: list[str], rows: list[list[str]], numbers_from: int) -
         justify: Literal["left", "right"] = "right" if index >= numbers_from else "left"
         table.add_column(heading, justify=justify, no_wrap=index > 0, overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def print_json(report: dict[str, Any]) -> None:
+    import orjson
+
+    print(printable_json(orjson.dumps(report, option=orjson.OPT_INDENT_2)).decode())
 
 
 def paragraph(text: str) -> None:
     width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10**6
-    print("\n" + textwrap.fill(harmless(text), width, break_on_hyphens=False))
+    print("\n" + textwrap.fill(printable(text), width, break_on_hyphens=False))
 
 
 def print_notes(notes: dict[str, list[str]]) -> None:
@@ -60,16 +62,27 @@ def print_notes(notes: dict[str, list[str]]) -> None:
 
 
 class _PlainHandler(logging.Handler):
+    def __init__(self, dated: bool) -> None:
+        super().__init__()
+        self._dated = dated
+
     def emit(self, record: logging.LogRecord) -> None:
-        record.prefix = _PREFIXES.get(record.levelno, "")
-        # sys.stderr is looked up each time, because the progress display stands in for it.
-        print(harmless(self.format(record)), file=sys.stderr)
+        if hasattr(record, "repeats_earlier_lines"):
+            return
+        date = time.strftime("%Y-%m-%dT%H:%M:%S%z ") if self._dated else ""
+        lines = [date + _PREFIXES.get(record.levelno, "") + record.getMessage()]
+        if record.exc_info:
+            lines += [
+                f"    {line}" for line in logging.Formatter().formatException(record.exc_info).split("\n")
+            ]
+        for line in lines:
+            # sys.stderr is looked up each time, because the progress display stands in for it.
+            print(printable(without_secrets(line)), file=sys.stderr)
 
 
 def start_logging(dated: bool) -> None:
     """`dated` is for commands whose lines end up in a log file."""
-    plain, date = _PlainHandler(), "%(asctime)s " if dated and not sys.stderr.isatty() else ""
-    plain.setFormatter(logging.Formatter(f"{date}%(prefix)s%(message)s", "%Y-%m-%dT%H:%M:%S%z"))
+    plain = _PlainHandler(dated and not sys.stderr.isatty())
     log_to(json_handler() if os.environ.get("LOG_FORMAT") == "json" else plain)
 
 

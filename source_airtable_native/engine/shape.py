@@ -1,5 +1,6 @@
 """Works out what a binding reads of its table, and under which names it is sent."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any
@@ -85,7 +86,7 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
     """Adds to the entry's pins."""
     selection, as_text = Selection(table, resource, entry.pins), resource.cell_format == "string"
     by_id = as_rows or resource.return_fields_by_field_id
-    columns = {field.id if by_id else field.name: field for field in selection.fields}
+    columns = {field.id: field for field in selection.fields} if by_id else _by_name(selection.fields)
 
     editable: list[Slot] = []
     computed: list[Slot] = []
@@ -136,6 +137,18 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
         why=why,
         cursor_field=cursor,
     )
+
+
+def _by_name(fields: list[Field]) -> dict[str, Field]:
+    """The fields by their names in documents. Those that share a name each get their id after it."""
+    uses = Counter(field.name for field in fields)
+    columns = {}
+    for field in fields:
+        name = field.name
+        while uses[field.name] > 1 and name in uses:
+            name += f" ({field.id})"
+        columns[name] = field
+    return columns
 
 
 def _query(table: Table, resource: Resource, selection: Selection) -> Query:

@@ -4,6 +4,8 @@ import json
 import logging
 import os
 
+from ..safe_text import without_secrets
+
 _LEVELS = {"trace": logging.DEBUG, "debug": logging.DEBUG, "warn": logging.WARNING, "error": logging.ERROR}
 _NAMES = {logging.DEBUG: "debug", logging.INFO: "info", logging.WARNING: "warn"}
 
@@ -12,9 +14,9 @@ class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields = dict(getattr(record, "fields", {}))
         if record.exc_info:
-            fields["traceback"] = self.formatException(record.exc_info)
+            fields["traceback"] = without_secrets(self.formatException(record.exc_info))
         level = _NAMES.get(record.levelno, "error")
-        return json.dumps({"level": level, "msg": record.getMessage(), "fields": fields})
+        return json.dumps({"level": level, "msg": without_secrets(record.getMessage()), "fields": fields})
 
 
 def json_handler() -> logging.Handler:

@@ -12,14 +12,20 @@ from .logs import json_handler, log_to
 from .spec import spec
 
 _KINDS = ("spec", "discover", "validate", "apply", "open", "acknowledge")
+_LONGEST_LINE = 256 * 2**20
 
 
 def serve() -> Exit:
     log_to(json_handler())
     try:
         # Flow waits for each response before it sends the next line.
-        while line := sys.stdin.buffer.readline():
-            if line.strip():
+        while line := sys.stdin.buffer.readline(_LONGEST_LINE + 1):
+            if len(line) > _LONGEST_LINE:
+                raise SettingsError(
+                    f"A request line is longer than the limit of {_LONGEST_LINE // 2**20} MB. "
+                    "Divide the bindings among several captures."
+                )
+            if not line.isspace():
                 kind, body = _parse(line)
                 del line  # With a large state it is tens of megabytes.
                 _answer(kind, body)
@@ -33,7 +39,9 @@ def _parse(line: bytes) -> tuple[str, Any]:
     try:
         request = orjson.loads(line.removeprefix(BOM_UTF8))
     except ValueError:
-        raise SettingsError(f"A request line is not valid JSON. {remedy}") from None
+        raise SettingsError(
+            f"A request line is not valid JSON, or passes the limit of 1,024 levels. {remedy}"
+        ) from None
     for kind in _KINDS:
         if isinstance(request, dict) and request.get(kind) is not None:
             return kind, request[kind]

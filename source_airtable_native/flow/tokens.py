@@ -9,9 +9,11 @@ import orjson
 
 from ..airtable.client import Json
 from ..airtable.errors import Unavailable
+from ..airtable.http import CallFailed, Http
 from ..airtable.oauth import Refresh
-from ..checks import is_loopback
+from ..checks import check_url
 from ..config import OAuthCredentials
+from ..errors import SettingsError
 from .spec import spec
 
 log = logging.getLogger(__name__)
@@ -40,25 +42,34 @@ class ConfigUpdates:
         return renewed
 
     async def _encrypt(self, credentials: OAuthCredentials) -> Json:
-        url = os.environ.get("ENCRYPTION_URL") or _ENCRYPTION_URL
+        url = _encryption_url()
         config = self._config | {"credentials": credentials.model_dump(mode="json", exclude_none=True)}
         # Flow stores keys sorted, and the encryption's MAC depends on their order.
         body = orjson.dumps(
             {"config": config, "schema": spec()["spec"]["configSchema"]}, option=orjson.OPT_SORT_KEYS
         )
         try:
-            async with httpx.AsyncClient(
-                transport=self._transport, timeout=30, trust_env=not is_loopback(url)
-            ) as http:
-                response = await http.post(url, content=body, headers={"content-type": "application/json"})
-            sealed: Json = response.raise_for_status().json()
-            if "sops" in sealed and credentials.refresh_token not in response.text:
+            async with Http(url, self._transport) as http:
+                headers = {"content-type": "application/json"}
+                response = await http.request("POST", url, content=body, headers=headers)
+            if response.status != 200:
+                raise CallFailed(f"HTTP {response.status}")
+            sealed: Json = orjson.loads(response.content)
+            if "sops" in sealed and credentials.refresh_token.encode() not in response.content:
                 return sealed
             problem = "an answer that is not encrypted"
-        except httpx.HTTPStatusError as error:
-            problem = f"HTTP {error.response.status_code}"
-        except (httpx.HTTPError, ValueError) as error:
-            problem = type(error).__name__
+        except CallFailed as error:
+            problem = str(error)
+        except (ValueError, TypeError):
+            problem = "an answer that is not a config"
         raise Unavailable(
             f"Can't save OAuth tokens: Flow's encryption service failed ({problem}). It is tried again."
         )
+
+
+def _encryption_url() -> str:
+    """The config is sent there unencrypted, so the address must be as safe as Airtable's."""
+    try:
+        return check_url(os.environ.get("ENCRYPTION_URL") or _ENCRYPTION_URL)
+    except ValueError as error:
+        raise SettingsError(f"ENCRYPTION_URL: {error}.") from None

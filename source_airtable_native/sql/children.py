@@ -8,7 +8,7 @@ from .names import snake
 from .owned import OwnedTable, Values
 from .parts import Parts
 from .sources import Source
-from .values import kind_of_value
+from .values import kind_of_value, without_nul
 
 
 def declare_children(parts: Parts, sources: Iterable[Source]) -> None:
@@ -55,4 +55,4 @@ def _flat_slot(table: OwnedTable, slot: str, key: str, kind: str) -> str:
 
 
 def _filled(values: Values) -> Values:
-    return {key: value for key, value in values.items() if value is not None}
+    return {without_nul(key): value for key, value in values.items() if value is not None}

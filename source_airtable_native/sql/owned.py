@@ -8,7 +8,7 @@ from typing import Any
 from .books import book
 from .database import Database, Row, listed, number_for, quote
 from .names import free_name
-from .values import FIT, as_json, has_nul
+from .values import FIT, as_json, has_nul, without_nul
 
 log = logging.getLogger(__name__)
 
@@ -153,7 +153,8 @@ class OwnedTable:
         for position, (slot, column) in enumerate(self.columns.items()):
             field_id = next((id for id in (self.part, _field_id(slot)) if id.startswith("fld")), None)
             described = labels.fields.get(field_id or "", (None, None))
-            rows.append((*place, column.name, position, column.kind, slot, *source, field_id, *described))
+            about = [text and without_nul(text) for text in (*source, field_id, *described)]
+            rows.append((*place, column.name, position, column.kind, slot, *about))
         if [(self.key_name,), *rows] != self._saved:
             self._saved = [(self.key_name,), *rows]
             self._save_identity()

@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -13,8 +14,9 @@ from .database import Database, Row, number_for, quote
 
 _BAD_URL = (
     "The PostgreSQL URL is malformed. Write postgresql://user:password@host:port/database, and "
-    "percent-encode any @ : / ? # % or space in the password."
+    "percent-encode any @ : / ? # % or space in the password. Options follow a ?, and are joined by &."
 )
+_FREE_TEXT = ("password", "sslpassword", "options", "passfile", "sslcert", "sslkey", "sslrootcert")
 
 
 class Postgres(Database):
@@ -133,6 +135,9 @@ def _settings(url: str) -> dict[str, Any]:
     if (
         "@" in f"{user}{settings.get('host')}"
         or "/" in user
+        or any(re.search(r"[=&]", str(value)) for key, value in settings.items() if key not in _FREE_TEXT)
+        or ":" in f"{settings.get('user')}{settings.get('dbname')}"
+        or "@" in str(settings.get("dbname"))
         or str(settings.get("port", "")).strip("0123456789,")
     ):
         raise SettingsError(_BAD_URL)

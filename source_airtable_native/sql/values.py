@@ -53,6 +53,11 @@ def has_nul(value: Any) -> bool:
     return type(value) in (list, dict) and b"\\u0000" in orjson.dumps(value)
 
 
+def without_nul(name: str) -> str:
+    """A name as PostgreSQL can store it."""
+    return name.replace("\x00", "\ufffd")
+
+
 def kind_of_value(value: Any) -> str:
     """For a key of an object, which no schema describes."""
     return {str: "text", bool: "boolean", int: "number", float: "number"}.get(type(value), "json")
