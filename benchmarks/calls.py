@@ -8,6 +8,7 @@ import statistics
 from source_airtable_native.config import Endpoint, Resource
 from source_airtable_native.engine.connection import connect
 from source_airtable_native.engine.plan import plan
+from source_airtable_native.engine.privacy import Privacy
 from tests.harness.story import DAY, MINUTE, PLAIN, POLLED, Story
 
 
@@ -26,7 +27,9 @@ def planned(story, tables):
     async def ask():
         resources = {f"{table.base.id}/{table.id}": Resource(name=table.name) for table in tables}
         async with connect(Endpoint.model_validate(story.config), story.seams) as connection:
-            return await plan(connection, resources, adopts=False), connection.api.client.calls
+            return await plan(
+                connection, resources, Privacy([], None), adopts=False
+            ), connection.api.client.calls
 
     result, calls = story.loop.run_until_complete(ask())
     return result.forecast.calls, calls

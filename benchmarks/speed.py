@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from source_airtable_native.airtable.schema import Table
 from source_airtable_native.config import Resource
 from source_airtable_native.engine.commits import Binding, Commit
+from source_airtable_native.engine.privacy import TablePrivacy
 from source_airtable_native.engine.shape import shape_of
 from source_airtable_native.engine.state import Entry
 from source_airtable_native.sql.books import Layout
@@ -197,7 +198,9 @@ def databases(served):
 def one_commit(url, table):
     """The median time to store one changed record, in milliseconds."""
     binding = Binding(f"{table.base.id}/{table.id}", Resource(name=table.name), 0, table.id, "")
-    shape = shape_of(Table.of(table.base.id, table.definition()), binding.resource, Entry(), as_rows=True)
+    shape = shape_of(
+        Table.of(table.base.id, table.definition()), binding.resource, Entry(), TablePrivacy(), as_rows=True
+    )
     times = []
     with closing(
         Destination(open_database(url, create=True), "acmeCo/airtable", Layout(), time.time)

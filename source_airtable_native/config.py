@@ -130,6 +130,9 @@ class Advanced(Settings):
         title="Requests a second",
         description="The most for each base. All bases together get ten times this.",
     )
+    hash_key: Annotated[str, Field(min_length=1)] | None = _secret(
+        "Hash key", "The secret key for hash_fields. Make it long and random.", default=None
+    )
 
 
 class Endpoint(Settings):
@@ -213,7 +216,17 @@ class Resource(Settings):
     exclude_fields: Names = Field(
         default=[],
         title="Excluded fields",
-        description="Names or ids to leave out. A name also covers any later field of that name.",
+        description="Names or ids to leave out, with every field of the base that is computed from them.",
+    )
+    hash_fields: Names = Field(
+        default=[],
+        title="Hashed fields",
+        description="Names or ids whose values are replaced with keyed hashes. Needs advanced.hash_key.",
+    )
+    keep_derived_fields: Names = Field(
+        default=[],
+        title="Kept derived fields",
+        description="Names or ids to capture although they are computed from an excluded or hashed field.",
     )
     sort: list[SortKey] = Field(
         default=[], title="Sort", description="The order for max_records. It makes the table a full refresh."
@@ -259,6 +272,10 @@ class Resource(Settings):
     @property
     def filtered(self) -> bool:
         return bool(self.view or self.filter_by_formula)
+
+    @property
+    def has_private_fields(self) -> bool:
+        return bool(self.exclude_fields or self.hash_fields)
 
     @property
     def always_scanned(self) -> bool:

@@ -76,7 +76,6 @@ def test_it_means_the_same(plan, old, new, encoding):
             f"            access_token: {TOKEN}\n          advanced",
             ["line 8", "duplicate key"],
         ),
-        ("          advanced", "          sops: {}\n          advanced", ["sops", "AIRTABLE_TOKEN"]),
         ("change_feed: auto", "api_base_url: 'http://airtable.invalid'", ["api_base_url", "loopback only"]),
         (TOKEN, "patSandbox .0000", ["access_token", "Copy it again"]),
     ],

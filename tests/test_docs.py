@@ -75,3 +75,28 @@ def test_troubleshooting_quotes_real_messages():
 
     for cell in re.findall(r"^\| (`.*?`) \|", PAGES[ROOT / "docs/troubleshooting.md"], re.MULTILINE):
         assert all(words in source for words in re.findall("`(.*?)`", cell)), cell
+
+
+def test_the_example_of_private_fields_works(served):
+    add_sample(served.sandbox)
+    example = re.search(r"```yaml\n(.*?)```", PAGES[ROOT / "docs/private-fields.md"], re.DOTALL)[1]
+    (served.folder / "acmeCapture.yaml").write_text(example)
+
+    served.run("sync", "--once", "--purge-excluded", AIRTABLE_TOKEN=TOKEN, HASH_KEY="a key")
+
+    url = f"sqlite:///{served.folder}/airtable.db"
+    order = query(url, "SELECT * FROM roastery__orders")[0]
+    customer = query(url, "SELECT * FROM roastery__customers")[0]
+    assert "total" not in order and order["per_kilo"] > 0
+    assert "revenue" not in customer and len(customer["email"]) == 64
+
+
+def test_a_scheduled_command_copies_nothing_where_it_finds_no_catalog(served):
+    add_sample(served.sandbox)
+    scheduled = PAGES[ROOT / "docs/running-alone.md"].partition("## On a schedule")[2]
+    commands = re.findall(r" (sync .*?--once)", scheduled)
+
+    assert len(commands) == 3
+    for command in commands:
+        assert "Can't read" in served.run(*command.split(), code=2, AIRTABLE_TOKEN=TOKEN).stderr
+    assert served.sandbox.calls == []

@@ -1,5 +1,6 @@
 """OAuth: signing in, and never losing a refresh token."""
 
+import asyncio
 import json
 import stat
 from collections import Counter
@@ -7,7 +8,8 @@ from collections import Counter
 import httpx
 import pytest
 
-from source_airtable_native.airtable.errors import BadToken
+from source_airtable_native.airtable.errors import BadToken, ReadError
+from source_airtable_native.errors import SettingsError
 from source_airtable_native.sandbox import Reply
 from source_airtable_native.sandbox.encryption import unseal
 
@@ -185,6 +187,9 @@ def test_stopping_a_command_during_a_renewal_does_not_lose_the_grant(served):
     async def stop(call):
         if call.path.endswith("/token"):
             process.terminate()
+            await asyncio.sleep(0.5)
+            process.terminate()
+            await asyncio.sleep(6)  # Longer than the process waits for anything else.
 
     served.sandbox.faults.append(stop)
     with served.start("discover") as process:
@@ -192,3 +197,24 @@ def test_stopping_a_command_during_a_renewal_does_not_lose_the_grant(served):
 
     assert "bases" in served.run("discover").stdout
     assert len(refreshes(served)) == 1
+
+
+@pytest.mark.parametrize("trouble", ["renamed base", "monthly cap", "outage"])
+def test_trouble_at_airtable_does_not_block_the_publication_of_new_tokens(story, grant, caplog, trouble):
+    story.config["bases"] = ["Shop"]
+    story.capture(story.table(POLLED, 1))
+    story.host.kill()
+    if trouble == "renamed base":
+        story.base.name = "Store"
+    elif trouble == "monthly cap":
+        story.switches.monthly_cap_reached = True
+    else:
+        story.on_call(Reply(503, b""), when=lambda call: True, times=10**6)
+    caplog.clear()
+
+    story.host.publish()
+
+    assert "WARNING" in caplog.text
+    first_publication = {"config": story.config, "bindings": [story.host.bindings[0].spec()]}
+    with pytest.raises((SettingsError, ReadError)):
+        story.host.request("validate", first_publication)

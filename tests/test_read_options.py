@@ -175,21 +175,6 @@ def test_sync_mode(story, mode, fields, polls):
     assert {"filterByFormula" in body(call) for call in story.calls() if is_read(call)} == {polls}
 
 
-def test_fields_that_draw_on_an_excluded_one_are_warned_of(story, caplog):
-    staff = story.table(PLAIN | SALARY, name="Staff")
-    staff.add_field("Yearly", "formula", formula="{Salary} * 12")
-    teams = story.table(PLAIN, name="Teams")
-    link = teams.add_field("Members", "multipleRecordLinks", linkedTableId=staff.id)
-    teams.add_field(
-        "Cost", "rollup", recordLinkFieldId=link, fieldIdInLinkedTable=staff.field("Yearly")["id"]
-    )
-    story.bind(staff, exclude_fields=["Salary"])
-    story.capture(teams)
-
-    assert '"Yearly" draws on the excluded field' in caplog.text
-    assert '"Cost" draws on the excluded field' in caplog.text
-
-
 @pytest.mark.parametrize(
     ("setting", "words"),
     [
@@ -198,7 +183,8 @@ def test_fields_that_draw_on_an_excluded_one_are_warned_of(story, caplog):
         ({"filter_by_formula": '{Name} = "a\\"'}, "stray"),
         ({"filter_by_formula": "{Name} = “(” ) + (“)”"}, "straight quotes"),
         ({"filter_by_formula": "{Nope} > 1"}, "Unknown field names: nope"),
-        ({"filter_by_formula": "IS_AFTER({Modified}, today ())"}, "capture_deletes"),
+        ({"hash_fields": ["Name"]}, "needs advanced.hash_key"),
+        ({"keep_derived_fields": ["Nope"]}, "keep_derived_fields: the table has no field 'Nope'"),
         ({"view": "Nope"}, "no view 'Nope'"),
         ({"fields": ["Nope"]}, r"no field 'Nope'.*fld\w+ \(Qty\)"),
         ({"exclude_fields": ["Nope"]}, r"no field 'Nope'.*fld\w+ \(number\)"),

@@ -126,12 +126,15 @@ def _proxy_for(url: str) -> tuple[str | None, httpx.Proxy | None]:
     variable = f"{scheme}_proxy" if f"{scheme}_proxy" in os.environ else f"{scheme.upper()}_PROXY"
     address = proxies[scheme].strip()
     try:
-        return variable, httpx.Proxy(address if "://" in address else f"http://{address}")
+        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
     except (ValueError, httpx.InvalidURL):
+        proxy = None
+    if not proxy or not proxy.url.host or not 0 <= (proxy.url.port or 0) < 2**16:
         raise SettingsError(
             f"The environment variable {variable} is not a proxy address. Write http://host:port, "
             "https://host:port or socks5://host:port, or unset it."
-        ) from None
+        )
+    return variable, proxy
 
 
 def _tls_context(url: str) -> ssl.SSLContext:

@@ -1,5 +1,6 @@
 """Bases, tables and fields, as Airtable describes them."""
 
+import re
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,8 @@ COMPUTED_TYPES = frozenset(
         "rollup",
     }
 )
+
+_FIELD_ID = re.compile(r"fld[0-9A-Za-z]{14}")
 
 _TYPES_BY_KIND = {
     "text": "singleLineText multilineText richText email url phoneNumber singleSelect externalSyncSource "
@@ -65,12 +68,26 @@ class Field:
     options: dict[str, Any]
     as_text: bool = False
     """Its cells are read as Airtable displays them."""
+    hashed: bool = False
+    """Its values are replaced with their hashes."""
 
     @property
     def inputs(self) -> list[str]:
         """The ids of the fields that its value is worked out from, in this table or a linked one."""
         linked = [self.options.get(key) for key in ("recordLinkFieldId", "fieldIdInLinkedTable")]
-        return [id for id in (*(self.options.get("referencedFieldIds") or ()), *linked) if id]
+        # A formula's text and an AI prompt name fields too.
+        mentioned = _FIELD_ID.findall(f"{self.options.get('formula')} {self.options.get('prompt')}")
+        return [id for id in (*(self.options.get("referencedFieldIds") or ()), *linked, *mentioned) if id]
+
+    @property
+    def broken(self) -> bool:
+        """Whether Airtable reports that its configuration is invalid."""
+        return self.options.get("isValid") is False
+
+    @property
+    def has_known_type(self) -> bool:
+        """False for a type that Airtable has added since this release."""
+        return self.type in _KINDS or self.computed
 
     @property
     def computed(self) -> bool:
@@ -81,16 +98,23 @@ class Field:
         return str((self.options.get("result") or {}).get("type", ""))
 
     @property
+    def holds_attachments(self) -> bool:
+        return "multipleAttachments" in (self.type, self.result_type)
+
+    @property
     def kind(self) -> str:
         """What its cells should hold. Only a hint: a numeric formula can yield a list."""
         if self.as_text:
             return "text"
         derived = self.type in ("formula", "rollup", "createdTime", "lastModifiedTime")
-        return _KINDS.get(self.result_type if derived and self.result_type else self.type, "unknown")
+        kind = _KINDS.get(self.result_type if derived and self.result_type else self.type, "unknown")
+        return "text" if self.hashed and kind != "list" else kind
 
     @property
     def item_kind(self) -> str:
         """What each item of a list should hold. A lookup's result describes one item, and is flattened."""
+        if self.hashed:
+            return "text"
         item_type = self.result_type or self.type
         kind = _ITEM_KINDS.get(item_type) or _KINDS.get(item_type, "unknown")
         return "unknown" if kind == "list" else kind

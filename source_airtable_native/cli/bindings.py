@@ -36,10 +36,9 @@ async def bind(
         for number, (id, listed) in enumerate(zip(ids, catalog.enabled, strict=True))
     ]
 
-    # A disabled binding must be found, or its table would be taken for a new one and captured.
-    off = [listed.resource for listed in catalog.bindings if listed.disabled and catalog.adds_bindings]
-    disabled = [await resolve(connection, resource, pins) for resource in off]
-    state.common.disabled = {each.name: id for each, id in zip(off, disabled, strict=True) if not each.id}
+    off = await disabled_resources(connection, catalog, pins)
+    disabled = {resource_id for resource_id, _ in off}
+    state.common.disabled = {resource.name: id for id, resource in off if not resource.id}
 
     def adopt(binding: Binding) -> Binding | None:
         return None if binding.id in disabled else placed(binding)
@@ -53,17 +52,32 @@ async def bind(
         if resource_id not in ids and (resource_id in disabled or not catalog.adds_bindings):
             raise SettingsError(f'--resync: "{name}" is not captured. Give the name of an enabled binding.')
         again.add(resource_id)
-    return bindings, Options(once, adopt if catalog.adds_bindings else None, again)
+    return bindings, Options(once, adopt if catalog.adds_bindings else None, again, disabled=off)
 
 
-async def listed_ids(connection: Connection, catalog: Catalog) -> set[str]:
-    """The ids of the catalog's bindings, as far as they can be found."""
-    ids = set()
+async def disabled_resources(
+    connection: Connection, catalog: Catalog, pins: dict[str, str]
+) -> list[tuple[str, Resource]]:
+    """The ids and settings of the disabled bindings that have an effect.
+
+    Each must be found, or its table would be taken for a new one, or its private fields would be revealed.
+    """
+    return [
+        (await resolve(connection, listed.resource, pins), listed.resource)
+        for listed in catalog.bindings
+        if listed.disabled and (catalog.adds_bindings or listed.resource.has_private_fields)
+    ]
+
+
+async def listed_ids(connection: Connection, catalog: Catalog) -> list[str | None]:
+    """The id of each of the catalog's bindings, where it can be found."""
+    ids: list[str | None] = []
     for listed in catalog.bindings:
         try:
-            ids.add(await resolve(connection, listed.resource, {}))
+            ids.append(await resolve(connection, listed.resource, {}))
         except SettingsError as error:
             log.warning("%s", error)
+            ids.append(None)
     return ids
 
 

@@ -63,6 +63,8 @@ class Listed:
     disabled: bool
     backfill: int
     collection: Collection
+    flow_path: Any
+    """The identity that Flow noted in the resource at its last publication, if any."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Catalog:
     problems: tuple[str, ...] = ()
     given: bool = False
     """Whether the user named the file."""
+    encrypted: bool = False
+    """Whether the config is encrypted with sops, as Flow needs it."""
 
     @property
     def enabled(self) -> list[Listed]:
@@ -107,16 +111,21 @@ def load(path: Path | None, capture: str | None) -> Catalog:
 
     resources, problems = parse_all([binding.resource for binding in bindings])
     try:
-        endpoint, seams = _endpoint(_config(path, spec.endpoint), f"{path}, config")
+        config = _config(path, spec.endpoint)
+        endpoint, seams = _endpoint(config, f"{path}, config")
     except SettingsError as error:
         raise SettingsError(*error.problems, *problems) from None
     listed = [
-        Listed(resource, b.target, b.disable, b.backfill, _collection(document, b.target))
+        Listed(
+            resource, b.target, b.disable, b.backfill, _collection(document, b.target), _flow_path(b.resource)
+        )
         for b, resource in zip(bindings, resources, strict=True)
         if resource
     ]
     adds = not bindings or bool(spec.autoDiscover and spec.autoDiscover.addNewBindings)
-    return Catalog(path, name, endpoint, listed, adds, seams, tuple(problems), given)
+    return Catalog(
+        path, name, endpoint, listed, adds, seams, tuple(problems), given, sops.is_encrypted(config)
+    )
 
 
 def _choose(path: Path, document: Any, capture: str | None) -> str:
@@ -204,11 +213,24 @@ def _variable(match: re.Match[str]) -> str:
     raise SettingsError(f"The environment variable {match[1]} is not set. Set it to {what}.")
 
 
+def _flow_path(resource: dict[str, Any]) -> Any:
+    meta = resource.get("_meta")
+    return meta.get("path") if isinstance(meta, dict) else None
+
+
 def _collection(document: dict[str, Any], target: str) -> Collection:
     match document.get("collections"):
         case dict(collections) if isinstance(spec := collections.get(target), dict):
             key = spec.get("key") or []
             schema = spec.get("writeSchema") or spec.get("schema")
             key = [str(part) for part in key] if isinstance(key, list) else [str(key)]
-            return Collection.model_validate({"name": target, "key": key, "writeSchema": schema})
+            projections = [
+                {"ptr": str(each.get("location") if isinstance(each, dict) else each), "explicit": True}
+                for each in (
+                    spec["projections"].values() if isinstance(spec.get("projections"), dict) else ()
+                )
+            ]
+            return Collection.model_validate(
+                {"name": target, "key": key, "writeSchema": schema, "projections": projections}
+            )
     return Collection(name=target)

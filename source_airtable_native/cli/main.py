@@ -145,8 +145,20 @@ def plan(file: Path | None, name: str | None, as_json: bool) -> None:
 @click.option("--soft-deletes", is_flag=True, help="Keep a deleted record's row, with _deleted_at.")
 @click.option("--history", is_flag=True, help="Keep every version in <table>__history.")
 @click.option("--child-tables", is_flag=True, help="Give links and lists of objects tables of their own.")
+@click.option(
+    "--purge-excluded",
+    "purge",
+    is_flag=True,
+    help="First erase all stored values of private fields, for good.",
+)
 def sync(
-    file: Path | None, name: str | None, url: str, once: bool, resync: tuple[str, ...], **layout: Any
+    file: Path | None,
+    name: str | None,
+    url: str,
+    once: bool,
+    resync: tuple[str, ...],
+    purge: bool,
+    **layout: Any,
 ) -> None:
     """Keep the tables in SQLite or PostgreSQL.
 
@@ -155,7 +167,7 @@ def sync(
     from ..sql.books import Layout
     from .sql import run_sync
 
-    _run(lambda: run_sync(_catalog(file, name), url, Layout(**layout), once, resync), dated=True)
+    _run(lambda: run_sync(_catalog(file, name), url, Layout(**layout), once, resync, purge), dated=True)
 
 
 @cli.command()

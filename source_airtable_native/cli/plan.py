@@ -8,6 +8,7 @@ from ..engine.commits import proposed
 from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.plan import Plan, Planned, plan
+from ..engine.privacy import Privacy
 from ..engine.schedule import span
 from ..engine.state import State
 from ..flow.exits import Exit
@@ -24,7 +25,8 @@ async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
             if adopt := options.adopt:
                 for binding in filter(None, map(adopt, map(proposed, await discover(connection)))):
                     resources.setdefault(binding.id, binding.resource)
-            result = await plan(connection, resources, adopts=bool(adopt))
+            privacy = Privacy([*resources.items(), *options.disabled], catalog.endpoint.advanced.hash_key)
+            result = await plan(connection, resources, privacy, adopts=bool(adopt))
         report = _report(result, connection.api.client.calls)
     if as_json:
         print_json(report)
@@ -43,6 +45,7 @@ def _report(result: Plan, calls_made: int) -> Json:
             "read": READS[each.load.mode] if each.load else None,
             "why": each.why,
             "advice": each.advice,
+            "withheld": each.withheld,
             "records": each.records,
             "records_estimated": each.estimated,
             "interval_seconds": each.load and each.load.every(forecast.stretch),
@@ -77,7 +80,7 @@ def _show(result: Plan, report: Json) -> None:
         rows.append([name, each["read"] or "can't be read", size, every, f"{each['calls_per_month']:,}"])
         if count is not None or not each["read"]:
             why = f"{each['read'].capitalize()}, because {each['why']}." if each["read"] else each["why"]
-            for note in (why, *each["advice"]):
+            for note in (why, *each["advice"], *each["withheld"]):
                 notes[note].append(name)
     rows.append(["Shared by the tables", "", "", "", f"{report['shared_calls_per_month']:,}"])
     print_table(["Binding", "Read by", "Records", "Every", "Calls a month"], rows, numbers_from=2)

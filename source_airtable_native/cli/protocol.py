@@ -8,20 +8,21 @@ from functools import partial
 from pathlib import Path
 
 from ..engine.capture import Capture
-from ..engine.commits import proposed
 from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.state import State
 from ..engine.validation import validate
 from ..errors import SettingsError
 from ..flow import responses
-from ..flow.collections import collection_problems
+from ..flow.collections import collection_problems, warn_of_folded_names
 from ..flow.exits import Exit, outcome
+from ..flow.requests import Collection
 from ..flow.responses import line, stdout
 from ..safe_text import printable_json
-from .bindings import bind, listed_ids
+from .bindings import bind, disabled_resources, listed_ids
 from .catalog import Catalog
-from .catalog_writer import add_bindings
+from .catalog_writer import write_catalog
+from .flow_checks import disabled_binding_problems
 from .state_file import locked_state
 from .terminal import label, print_table, progress, working
 
@@ -34,8 +35,9 @@ async def run_discover(catalog: Catalog, write: Path | None) -> Exit:
             found = await discover(connection)
         if write:
             listed = await listed_ids(connection, catalog)
-            if new := [resource for resource in found if resource.id not in listed]:
-                add_bindings(write, catalog, new)
+            known = set(listed)
+            new = [resource for resource in found if resource.id not in known]
+            write_catalog(write, catalog, listed, new)
             log.info("Added %d of %d bindings to %s.", len(new), len(found), write)
     if not sys.stdout.isatty():
         await stdout(line(responses.discovered(found)))
@@ -47,16 +49,30 @@ async def run_discover(catalog: Catalog, write: Path | None) -> Exit:
 async def run_validate(catalog: Catalog) -> Exit:
     async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Checking the token and the bindings"):
-            ids, problems = await validate(connection, [listed.resource for listed in catalog.enabled], {})
-            problems, unlisted = [*catalog.problems, *problems], []
+            problems = [*catalog.problems, *disabled_binding_problems(catalog)]
+            try:
+                disabled = await disabled_resources(connection, catalog, {})
+            except SettingsError as error:
+                disabled = []
+                problems += error.problems
+            resources = [listed.resource for listed in catalog.enabled]
+            result = await validate(connection, resources, {}, disabled)
+            ids = result.ids
+            problems += result.problems
+            unlisted = []
             if catalog.adds_bindings and not problems:
-                _, options = await bind(connection, catalog, State(None))
-                new = [proposed(found) for found in await discover(connection) if found.id not in ids]
-                unlisted = [binding.resource for binding in new if options.adopt and options.adopt(binding)]
-                problems += (await validate(connection, unlisted, {}))[1]
+                others = [(id, each) for id, each in zip(ids, resources, strict=True) if id] + disabled
+                taken = {resource_id for resource_id, _ in others}
+                unlisted = [found for found in await discover(connection) if found.id not in taken]
+                more = await validate(connection, [found.as_resource() for found in unlisted], {}, others)
+                problems += more.problems
+                for found in unlisted:
+                    warn_of_folded_names(found.name, more.field_names.get(found.id, []), Collection())
     for listed, resource_id in zip(catalog.enabled, ids, strict=True):
         if resource_id:
-            problems += collection_problems(listed.resource.name, resource_id, listed.collection)
+            name = listed.resource.name
+            problems += collection_problems(name, resource_id, listed.collection)
+            warn_of_folded_names(name, result.field_names.get(resource_id, []), listed.collection)
     if problems:
         raise SettingsError(*problems)
     if not sys.stdout.isatty():

@@ -15,20 +15,24 @@ from ..safe_text import without_secrets
 from ..sql.books import Books, Layout, captures, check_format
 from ..sql.destination import Destination
 from ..sql.export import export
-from ..sql.sync import sync
+from ..sql.sync import purge_excluded, sync
 from ..sql.urls import open_database
 from .bindings import bind
 from .catalog import Catalog
 from .terminal import print_table, progress, working
 
 
-async def run_sync(catalog: Catalog, url: str, layout: Layout, once: bool, resync: tuple[str, ...]) -> Exit:
+async def run_sync(
+    catalog: Catalog, url: str, layout: Layout, once: bool, resync: tuple[str, ...], purge: bool
+) -> Exit:
     with ExitStack() as stack:
         db = stack.enter_context(closing(open_database(url, layout.schema, catalog.name, create=True)))
         destination = stack.enter_context(closing(Destination(db, catalog.name, layout, time.time)))
         async with connect(catalog.endpoint, catalog.seams) as connection:
             try:
                 binder = partial(bind, connection, catalog, once=once, resync=resync)
+                if purge:
+                    await purge_excluded(connection, destination, binder)
                 capture = await sync(connection, destination, binder, progress)
             except asyncio.CancelledError:
                 _summarize(destination, f"{db.label}, until stopped", connection.api.client.calls)

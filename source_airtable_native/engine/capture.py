@@ -8,16 +8,17 @@ from functools import partial
 from hashlib import blake2b
 
 from ..airtable.errors import BadToken, ReadError
+from ..config import Resource
 from .comments import read_comments
 from .commits import Binding, Commit, Outbox, Write, proposed
 from .connection import Connection
 from .discovery import Found, base_of, discover, is_wanted, kind_of
-from .exclusions import Exclusions
 from .feed import Feed
 from .follower import Reader, follow
 from .ledger import Ledger, warn_of_size
 from .listings import Listing, read_bases, read_tables
 from .overview import DISCOVERY, Overview
+from .privacy import Privacy
 from .state import FeedState, State
 from .tables import TableReader
 from .tasks import task_group
@@ -44,6 +45,8 @@ class Options:
     key_range: tuple[int, int] = WHOLE_RANGE
     """The shard's part of the bases."""
     record_limit: int | None = None
+    disabled: Collection[tuple[str, Resource]] = ()
+    """The ids and settings of disabled bindings, whose private fields still count."""
 
 
 class Capture:
@@ -61,8 +64,17 @@ class Capture:
         self._numbers = {binding.number for binding in bindings}
         self._followers: dict[str, asyncio.Task[None]] = {}
         self._feeds: dict[str, Feed] = {}
-        resources = {binding.id: binding.resource for binding in bindings}
-        self._exclusions = Exclusions(resources, state.pins_of)
+        self._resources = {binding.id: binding.resource for binding in bindings}
+        self._privacy = Privacy(
+            [*self._resources.items(), *options.disabled],
+            connection.endpoint.advanced.hash_key,
+            state.pins_of,
+            self._save_pins,
+        )
+
+    def _save_pins(self, resource_id: str) -> None:
+        has_entry = resource_id in self._state.entries
+        self._outbox.put(Commit(self._state.patch(resource_id if has_entry else None)))
 
     async def run(self, write: Write) -> None:
         async def write_counted(commits: list[Commit]) -> None:
@@ -112,11 +124,13 @@ class Capture:
             case "bases":
                 return Listing(ledger, partial(read_bases, connection, pins))
             case "tables":
-                return Listing(ledger, partial(read_tables, connection, pins, self._exclusions))
+                return Listing(
+                    ledger, partial(read_tables, connection, self._state, self._resources, self._privacy)
+                )
             case "comments":
-                return Listing(ledger, partial(read_comments, connection))
+                return Listing(ledger, partial(read_comments, connection, self._privacy))
         feed = None if binding.resource.always_scanned else self._feed(binding.id.split("/")[0])
-        return TableReader(connection, ledger, feed, self._exclusions, self._options.as_rows)
+        return TableReader(connection, ledger, feed, self._privacy, self._options.as_rows)
 
     def _feed(self, base_id: str) -> Feed | None:
         if self._connection.endpoint.advanced.change_feed == "off" or not self._options.feed:

@@ -5,6 +5,7 @@ from ..airtable.api import WALKS_PER_BASE, Query
 from ..airtable.errors import NoAccess, Rejected
 from .connection import Connection
 from .listings import Listing
+from .privacy import Privacy
 from .schedule import SCHEMA_KEEP
 from .shape import Shape, shape_of
 from .tasks import gather
@@ -14,10 +15,10 @@ def counting(shape: Shape) -> Query:
     return shape.ids_only(shape.query).having(recordMetadata=["commentCount"])
 
 
-async def read_comments(connection: Connection, listing: Listing, since: float) -> None:
+async def read_comments(connection: Connection, privacy: Privacy, listing: Listing, since: float) -> None:
     api, ledger, known = connection.api, listing.ledger, listing.groups()
-    table = await connection.table(ledger.binding.id, since, SCHEMA_KEEP)
-    shape = shape_of(table, ledger.binding.resource, ledger.entry)
+    table, schema = await connection.table(ledger.binding.id, since, SCHEMA_KEEP)
+    shape = shape_of(table, ledger.binding.resource, ledger.entry, privacy.of_table(table, schema))
     ledger.save(shape)
     query, pages = counting(shape).in_bulk(), 0
 

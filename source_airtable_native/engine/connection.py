@@ -78,7 +78,10 @@ class Connection:
             self._schemas[base_id] = Shared(partial(self.api.tables, base_id), self.clock)
         return self._schemas[base_id]
 
-    async def table(self, resource_id: str, since: float = 0, keep: float = 0) -> Table:
+    async def table(
+        self, resource_id: str, since: float = 0, keep: float = 0
+    ) -> tuple[Table, dict[str, Table]]:
+        """A resource's table, and the schema of its whole base."""
         base_id, table_id = resource_id.split("/")[:2]
         tables = await self.schema(base_id).get(since, keep)
         if table_id not in tables:
@@ -86,7 +89,7 @@ class Connection:
                 f"Base {base_id} has no table {table_id} now. What was captured is kept. Restore the "
                 "table in Airtable, or remove the binding."
             )
-        return tables[table_id]
+        return tables[table_id], tables
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from ..airtable.errors import NoAccess, ReadError
 from ..airtable.schema import Base, Table
 from ..config import DEFAULT_SCHEDULE, TOKENS_PAGE, Endpoint, Resource
 from .connection import Connection
-from .selection import Pins, UnknownName, choices, pinned
+from .pins import Pins, UnknownName, choices, pinned
 from .tasks import gather
 
 log = logging.getLogger(__name__)

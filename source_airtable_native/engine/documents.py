@@ -76,7 +76,7 @@ def tombstone(key: Json) -> Json:
 
 def digest_of(item: Json, salt: bytes = b"") -> str:
     """Alike for two reads of the same thing."""
-    return _digest(orjson.dumps(_stable(item), option=orjson.OPT_SORT_KEYS), salt)
+    return _digest(orjson.dumps(without_urls(item), option=orjson.OPT_SORT_KEYS), salt)
 
 
 def _digest(data: bytes, salt: bytes) -> str:
@@ -90,35 +90,43 @@ def _clean(cells: Json, errored: list[str], shape: Shape) -> bytes:
     # Searching the bytes is much faster than visiting every cell, and most records need neither step.
     if b'{"error":' in data or b'{"specialValue":' in data:
         for name, value in list(cells.items()):
-            if _is_error(value):
+            if is_error(value):
                 errored.append(name)
                 del cells[name]
             elif isinstance(value, list):
                 cells[name] = _without_errors(value)
         data = orjson.dumps(cells, option=orjson.OPT_SORT_KEYS)
     if b'"id":"att' in data:
-        data = orjson.dumps({name: _stable(v) for name, v in cells.items()}, option=orjson.OPT_SORT_KEYS)
+        data = orjson.dumps({name: without_urls(v) for name, v in cells.items()}, option=orjson.OPT_SORT_KEYS)
     elif shape.url_texts:
-        texts = {name: _URL.sub("", str(cells[name])) for name in shape.url_texts if name in cells}
+        texts = {name: without_text_urls(cells[name]) for name in shape.url_texts if name in cells}
         data = orjson.dumps(cells | texts, option=orjson.OPT_SORT_KEYS)
     return data
 
 
-def _is_error(value: Any) -> bool:
+def without_text_urls(cell: Any) -> str:
+    """A cell that shows attachments as text, without their URLs, which are new at every read."""
+    return _URL.sub("", str(cell))
+
+
+def is_error(value: Any) -> bool:
+    """Whether the value is a formula error, such as #ERROR! or NaN."""
     return isinstance(value, dict) and len(value) == 1 and ("error" in value or "specialValue" in value)
 
 
 def _without_errors(value: Any) -> Any:
     if isinstance(value, list):
         return [_without_errors(item) for item in value]
-    return None if _is_error(value) else value
+    return None if is_error(value) else value
 
 
-def _stable(value: Any, attachment: bool = False) -> Any:
+def without_urls(value: Any, attachment: bool = False) -> Any:
     """The value without the URLs of its attachments, which are new at every read."""
     if isinstance(value, list):
-        return [_stable(item) for item in value]
+        return [without_urls(item) for item in value]
     if isinstance(value, dict):
         attachment = attachment or str(value.get("id")).startswith("att")
-        return {key: _stable(v, attachment) for key, v in value.items() if not (attachment and key == "url")}
+        return {
+            key: without_urls(v, attachment) for key, v in value.items() if not (attachment and key == "url")
+        }
     return value

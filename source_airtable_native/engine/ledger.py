@@ -39,7 +39,10 @@ class Ledger:
         self._full_at: int | None = None
         self.digests = state.ledgers.setdefault(binding.id, {})
 
-        entry = state.entries.setdefault(binding.id, Entry(destination=binding.destination))
+        entry = state.entries.setdefault(
+            binding.id,
+            Entry(destination=binding.destination, pins=state.common.other_pins.get(binding.id, {})),
+        )
         if entry.destination != binding.destination:
             self._empty()
             entry = state.entries[binding.id] = Entry(destination=binding.destination, pins=entry.pins)

@@ -1,17 +1,20 @@
 """Captures what is small enough to list whole each time: metadata, and the comments of a record."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 
 from ..airtable.client import Json
 from ..airtable.errors import ReadError
 from ..airtable.schema import Table
+from ..config import Resource
 from .connection import Connection
 from .discovery import chosen_bases, schemas
 from .documents import compare_whole
-from .exclusions import Exclusions
 from .ledger import Ledger
-from .selection import Pins
+from .pins import Pins, UnknownName
+from .privacy import Privacy, TablePrivacy
+from .selection import Selection
+from .state import State
 
 
 class Listing:
@@ -64,18 +67,41 @@ async def read_bases(connection: Connection, pins: Pins, listing: Listing, since
     )
 
 
-async def read_tables(
-    connection: Connection, pins: Pins, exclusions: Exclusions, listing: Listing, since: float
-) -> None:
-    def described(table: Table) -> Json:
-        definition, hidden = table.definition(), exclusions.unselected(table)
-        return definition | {"fields": [field for field in definition["fields"] if field["id"] not in hidden]}
+def _public_definition(table: Table, resource: Resource, pins: Pins, privacy: TablePrivacy) -> Json:
+    """The table's definition with only the fields that are captured, or with none if that is unknown."""
+    try:
+        shown = {field.id for field in Selection(table, resource, pins, privacy).fields}
+    except UnknownName:
+        shown = set()
+    definition = table.definition()
+    definition["fields"] = [field for field in definition["fields"] if field["id"] in shown]
+    for field in definition["fields"]:
+        if field["id"] in privacy.hashed:
+            field.pop("options", None)  # A select field's choices are its values.
+    return definition
 
-    bases = await chosen_bases(connection, pins, since)
+
+async def read_tables(
+    connection: Connection,
+    state: State,
+    resources: Mapping[str, Resource],
+    privacy: Privacy,
+    listing: Listing,
+    since: float,
+) -> None:
+    def described(table: Table, schema: Mapping[str, Table]) -> Json:
+        resource_id = f"{table.base_id}/{table.id}"
+        resource = resources.get(resource_id) or Resource(name=resource_id)
+        has_names = resource.fields or resource.keep_derived_fields
+        pins = state.pins_of(resource_id) if has_names else {}
+        return _public_definition(table, resource, pins, privacy.of_table(table, schema))
+
+    bases = await chosen_bases(connection, state.common.pins, since)
     # A base that is listed but refuses us keeps its tables: an error never deletes.
     failures: dict[str, ReadError] = {}
     for base, tables in (await schemas(connection, bases, since, failures)).items():
-        await listing.replace(base.id, [*map(described, tables)], {"baseId": base.id})
+        schema = {table.id: table for table in tables}
+        await listing.replace(base.id, [described(table, schema) for table in tables], {"baseId": base.id})
     for base_id in sorted(listing.groups() - {base.id for base in bases}):
         await listing.replace(base_id, [], {"baseId": base_id})
     listing.ledger.entry.pages = len(bases)

@@ -10,7 +10,7 @@ from ..config import Resource
 from ..errors import SettingsError
 from .connection import Connection
 from .discovery import COMMENTS, METADATA, kind_of, schemas
-from .selection import folded
+from .pins import folded
 
 
 async def resolve(connection: Connection, resource: Resource, pins: Mapping[str, str]) -> str:

@@ -11,7 +11,9 @@ from .comments import counting
 from .connection import Connection
 from .discovery import METADATA, base_of, chosen_bases, kind_of
 from .feed import feed_advice, feed_refusal
-from .selection import UnknownName
+from .pins import UnknownName
+from .privacy import Privacy
+from .privacy_log import withheld_notes
 from .shape import FEED_WHY, shape_of
 from .sizes import measure
 from .state import Entry
@@ -30,6 +32,8 @@ class Planned:
     records: int | None = None
     estimated: bool = False
     advice: tuple[str, ...] = ()
+    withheld: tuple[str, ...] = ()
+    """A sentence for each field that is withheld."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,9 @@ class Plan:
     forecast: Forecast
 
 
-async def plan(connection: Connection, resources: dict[str, Resource], adopts: bool) -> Plan:
+async def plan(
+    connection: Connection, resources: dict[str, Resource], privacy: Privacy, adopts: bool
+) -> Plan:
     wanted = {base_of(resource_id) for resource_id in resources}
     chosen = await chosen_bases(connection, {})
     bases = [base for base in await connection.bases.get() if base.id in wanted]
@@ -52,7 +58,7 @@ async def plan(connection: Connection, resources: dict[str, Resource], adopts: b
             return Planned(resource_id, resource.name, "metadata is listed whole", load)
         try:
             return await _table(
-                connection, resource_id, resource, refusals.get(resource_id.split("/")[0], "")
+                connection, privacy, resource_id, resource, refusals.get(resource_id.split("/")[0], "")
             )
         except (Refused, UnknownName) as error:
             return Planned(resource_id, resource.name, str(error))
@@ -62,9 +68,11 @@ async def plan(connection: Connection, resources: dict[str, Resource], adopts: b
     return Plan(bindings, forecast(loads, connection.endpoint.advanced.monthly_call_budget))
 
 
-async def _table(connection: Connection, resource_id: str, resource: Resource, refusal: str) -> Planned:
-    table = await connection.table(resource_id)
-    shape = shape_of(table, resource, Entry())
+async def _table(
+    connection: Connection, privacy: Privacy, resource_id: str, resource: Resource, refusal: str
+) -> Planned:
+    table, schema = await connection.table(resource_id)
+    shape = shape_of(table, resource, Entry(), privacy.of_table(table, schema))
     mode, why, advice, query = shape.mode, shape.why, [], shape.ids_only(shape.query)
     if kind_of(resource_id) == "comments":
         mode, why, query = "list", "each record with comments takes a call", counting(shape)
@@ -81,4 +89,5 @@ async def _table(connection: Connection, resource_id: str, resource: Resource, r
     if mode == "list" and seen:
         pages += records * sum(bool(record.get("commentCount")) for record in seen) / len(seen)
     load = Load.of(resource_id, resource, mode, pages)
-    return Planned(resource_id, resource.name, why, load, records, not exact, tuple(advice))
+    withheld = withheld_notes(shape) if kind_of(resource_id) == "records" else []
+    return Planned(resource_id, resource.name, why, load, records, not exact, tuple(advice), tuple(withheld))

@@ -1,7 +1,8 @@
 """Reads records, by poll or by id, and passes each through the ledger."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,6 +11,7 @@ from ..airtable.api import Api, Query
 from ..airtable.client import Json
 from ..airtable.formulas import PAGE_SIZE
 from .documents import Change, compare
+from .hashing import hash_cells
 from .ledger import Ledger
 from .shape import Shape
 
@@ -20,8 +22,11 @@ SECOND_PASS = 3600.0
 """Airtable promises no consistency, so each window is read once more this much later."""
 
 
-class UnknownFields(Exception):
-    """A record holds a field that the schema did not: the schema is stale."""
+_CONFIRMED_TOGETHER = 1000  # records
+
+
+class StaleSchema(Exception):
+    """The schema has changed since the read was planned."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Reads:
     shape: Shape
     field_ids: set[str]
     """The ids that records may hold without the schema being read again."""
+    confirm_schema: Callable[[], Awaitable[None]]
+    """Reads the schema again, and raises StaleSchema if it has changed."""
     patches: bool = True
     bulk: bool = False
 
@@ -44,12 +51,31 @@ class Reads:
         new = 0 if self.shape.resource.filtered else sum(id not in self.ledger.digests for id in record_ids)
         return fetches > 1 and fetches >= self.ledger.pages + new / PAGE_SIZE
 
-    async def accept(self, records: list[Json]) -> None:
+    @asynccontextmanager
+    async def accepting(self) -> AsyncIterator[Callable[[list[Json]], Awaitable[None]]]:
+        """Gives a function that takes the pages of one walk.
+
+        In a base with private fields, sending takes a read of the schema, so several pages go together.
+        """
+        held: list[Json] = []
+
+        async def take(records: list[Json]) -> None:
+            held.extend(records)
+            if not self.shape.privacy.guarded or len(held) >= _CONFIRMED_TOGETHER:
+                await self._accept(held)
+                held.clear()
+
+        yield take
+        if held:
+            await self._accept(held)
+
+    async def _accept(self, records: list[Json]) -> None:
         """Sends whatever differs from the ledger."""
+        hash_cells(records, self.shape)
         entry, changes = self.ledger.entry, dict[str, Change]()
         if unknown := set().union(*(record.get("fields", ()) for record in records)) - self.field_ids:
             self.field_ids.update(unknown)
-            raise UnknownFields
+            raise StaleSchema
         for record in records:
             sent = self.ledger.digests.get(record["id"])
             returning = (
@@ -59,6 +85,9 @@ class Reads:
             )
             if change := compare(record, self.shape, sent, returning=returning, patches=self.patches):
                 changes[record["id"]] = change
+        if changes and self.shape.privacy.guarded:
+            # A moment ago, someone may have turned a captured field into a formula of a private one.
+            await self.confirm_schema()
         if changes:
             entry.sent_names = sorted({*entry.sent_names, *self.shape.names()})
             entry.sent_comment_count |= bool(self.shape.resource.record_metadata)
@@ -69,9 +98,9 @@ class Reads:
     async def read(self, query: Query) -> set[str]:
         """Accepts all of the query's records, and returns their ids."""
         seen: set[str] = set()
-        async with self.api.walk(query) as pages:
+        async with self.accepting() as accept, self.api.walk(query) as pages:
             async for page in pages:
-                await self.accept(page.records)
+                await accept(page.records)
                 seen.update(record["id"] for record in page.records)
         return seen
 

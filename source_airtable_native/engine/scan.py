@@ -70,9 +70,9 @@ async def _walk(reads: Reads, plan: Scan, *, may_slice: bool) -> bool:
     """One plain walk. False if it stopped, and set the plan's slices, because the table is large."""
     unseen, expected, count = set(reads.ledger.digests), reads.ledger.pages, 0
     hinted = not may_slice or _slices_for(reads, 1e6) == 1  # Then no estimate could change anything.
-    async with reads.api.walk(reads.query) as pages:
+    async with reads.accepting() as accept, reads.api.walk(reads.query) as pages:
         async for page in pages:
-            await reads.accept(page.records)
+            await accept(page.records)
             ids, count, estimate = [record["id"] for record in page.records], count + 1, 0.0
             unseen.difference_update(ids)
             if count == 1 and (share := share_read(ids)):

@@ -1,5 +1,6 @@
 """Works out what a binding reads of its table, and under which names it is sent."""
 
+import hmac
 from collections import Counter
 from dataclasses import dataclass, replace
 from hashlib import blake2b
@@ -11,6 +12,7 @@ from ..airtable.api import Query
 from ..airtable.client import Json
 from ..airtable.schema import Field, Table
 from ..config import Resource
+from .privacy import PrivateSource, TablePrivacy
 from .selection import Selection
 from .state import Entry
 
@@ -51,6 +53,12 @@ class Shape:
     """How it is read without a feed: `poll` or `scan`."""
     why: str
     cursor_field: str | None
+    any_field: str
+    """The id of the field to ask for where only record ids are wanted."""
+    privacy: TablePrivacy
+    hashed_fields: list[Field]
+    withheld: list[tuple[Field, PrivateSource]]
+    """The fields that would be captured, were they not derived from a private one."""
 
     def outdates(self, entry: Entry) -> bool:
         """Whether the last scan's records may read differently now. A new choice changes none."""
@@ -75,28 +83,39 @@ class Shape:
         """The selected fields, in the table's order, by their names in the documents."""
         names = {field_id: name for name, field_id, _ in self.editable + self.computed}
         as_text = self.resource.cell_format == "string"
-        return {names[f.id]: replace(f, as_text=as_text) for f in self.table.fields() if f.id in names}
+        return {
+            names[field.id]: replace(field, as_text=as_text, hashed=field.id in self.privacy.hashed)
+            for field in self.table.fields()
+            if field.id in names
+        }
 
     def ids_only(self, query: Query) -> Query:
         """Airtable has no way to ask for no fields, so this asks for one."""
-        return query.having(fields=[self.cursor_field or self.table.definition()["primaryFieldId"]])
+        return query.having(fields=[self.any_field])
 
 
-def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = False) -> Shape:
+def shape_of(
+    table: Table, resource: Resource, entry: Entry, privacy: TablePrivacy, as_rows: bool = False
+) -> Shape:
     """Adds to the entry's pins."""
-    selection, as_text = Selection(table, resource, entry.pins), resource.cell_format == "string"
+    selection = Selection(table, resource, entry.pins, privacy)
+    as_text = resource.cell_format == "string"
+    hashed_fields = [
+        replace(field, as_text=as_text) for field in selection.fields if field.id in privacy.hashed
+    ]
     by_id = as_rows or resource.return_fields_by_field_id
     columns = {field.id: field for field in selection.fields} if by_id else _by_name(selection.fields)
 
     editable: list[Slot] = []
     computed: list[Slot] = []
     for name, field in columns.items():
-        empty = False if field.type == "checkbox" and not as_text else None
+        is_boolean = field.type == "checkbox" and not as_text and field.id not in privacy.hashed
+        empty = False if is_boolean else None
         (computed if field.computed else editable).append((name, field.id, empty))
     # A merge would keep the last value under a name that is no longer sent.
     editable += [(name, "", None) for name in entry.sent_names if name not in columns]
 
-    query = _query(table, resource, selection)
+    query = _query(table, resource, selection, privacy)
     # A filter can rest on any field, selected or not.
     relevant = selection.all_fields if resource.filtered else selection.fields
     facts = [
@@ -111,6 +130,9 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
         query.conditions,
         bool(resource.schedule),
     ]
+    if hashed_fields:
+        key_digest = hmac.digest(privacy.hash_key, b"fingerprint", "sha256").hex()
+        facts.append([key_digest, *(field.id for field in hashed_fields)])
     cursor, why = _cursor_field(selection.all_fields)
     mode, why = _mode(resource, cursor, why)
     return Shape(
@@ -119,9 +141,7 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
         query=query,
         editable=editable,
         computed=computed,
-        url_texts=[
-            n for n, f in columns.items() if as_text and "multipleAttachments" in (f.type, f.result_type)
-        ],
+        url_texts=[n for n, f in columns.items() if as_text and f.holds_attachments],
         clears_comment_count=entry.sent_comment_count and not resource.record_metadata,
         field_ids=frozenset(field.id for field in selection.all_fields),
         always_whole=as_rows,
@@ -131,11 +151,21 @@ def shape_of(table: Table, resource: Resource, entry: Entry, as_rows: bool = Fal
             _short_digest([f.id, c.get("id"), c.get("name")], 4) for f in relevant for c in _choices(f)
         ),
         choice_names={
-            f.id: names for f in selection.fields if (names := {c.get("name", "") for c in _choices(f)})
+            field.id: names
+            for field in selection.fields
+            if field.id not in privacy.hashed and (names := {c.get("name", "") for c in _choices(field)})
         },
         mode=mode,
         why=why,
         cursor_field=cursor,
+        any_field=selection.any_field_id(cursor),
+        privacy=privacy,
+        hashed_fields=hashed_fields,
+        withheld=[
+            (field, selection.withheld[field.id])
+            for field in selection.all_fields
+            if field.id in selection.withheld and field.id in selection.wanted
+        ],
     )
 
 
@@ -151,12 +181,12 @@ def _by_name(fields: list[Field]) -> dict[str, Field]:
     return columns
 
 
-def _query(table: Table, resource: Resource, selection: Selection) -> Query:
-    chosen = [field.id for field in selection.fields or selection.all_fields[:1]]
+def _query(table: Table, resource: Resource, selection: Selection, privacy: TablePrivacy) -> Query:
+    chosen = [field.id for field in selection.fields] or [selection.any_field_id(None)]
     options: Json = {
         "view": selection.view_id(),
-        # Asking by id means that a field which is left out never even arrives.
-        "fields": chosen if resource.fields or resource.exclude_fields else None,
+        # Asking by id means that a field which is left out, or was added just now, never even arrives.
+        "fields": chosen if resource.fields or privacy.guarded else None,
         # Airtable documents only names here.
         "sort": [{"field": field.name, "direction": direction} for field, direction in selection.sort()],
         "maxRecords": resource.max_records,

@@ -64,6 +64,12 @@ class Entry(BaseModel):
     sent_comment_count: bool = False
     pins: dict[str, list[str]] = {}
     """The ids that the names in its settings have meant."""
+    excluded: list[str] = []
+    """The ids of the table's excluded fields."""
+    withheld: list[str] = []
+    """The ids of the fields that are withheld because they are derived from a private one."""
+    hashed: dict[str, float] = {}
+    """When hashing began, by field id. What was stored earlier is in clear."""
     pages: int = 0
     """What a listing last cost."""
     deleted_at: float | None = None
@@ -123,7 +129,7 @@ class Common(BaseModel):
     disabled: dict[str, str] = {}
     """The resource id that each disabled binding's name meant. Its table must stay out after a rename."""
     other_pins: dict[str, dict[str, list[str]]] = {}
-    """Those of other shards' bindings, by which `tables` hides the fields that they leave out."""
+    """Those of bindings that have no entry, because they are disabled or belong to another shard."""
     stretch: float = 1
     """How many times longer the unset intervals are, to fit the budget."""
     forecast: int = 0

@@ -3,13 +3,15 @@
 import math
 
 from ..airtable.errors import Rejected, Unavailable
+from ..airtable.schema import Table
 from .connection import Connection
 from .errand import Errand
-from .exclusions import Exclusions
 from .feed import Feed
 from .inbox import Inbox
 from .ledger import Ledger
-from .reads import OVERLAP, Reads, UnknownFields
+from .privacy import Privacy
+from .privacy_log import note_private_fields
+from .reads import OVERLAP, Reads, StaleSchema
 from .scan import scan
 from .schedule import SCHEMA_KEEP, next_refresh
 from .shape import FEED_WHY, Shape, shape_of
@@ -22,7 +24,7 @@ _FAR_BEHIND = 100  # payloads
 
 class TableReader:
     def __init__(
-        self, connection: Connection, ledger: Ledger, feed: Feed | None, exclusions: Exclusions, as_rows: bool
+        self, connection: Connection, ledger: Ledger, feed: Feed | None, privacy: Privacy, as_rows: bool
     ) -> None:
         self.ledger = ledger
         self._connection = connection
@@ -30,7 +32,8 @@ class TableReader:
         self._resource = ledger.binding.resource
         self._shape: Shape | None = None
         self._field_ids: set[str] = set()
-        self._exclusions = exclusions
+        self._privacy = privacy
+        self._schema: dict[str, Table] = {}
         self._as_rows = as_rows
         self._feed = feed
         self._live = bool(feed) and self._entry.mode == "feed"
@@ -77,20 +80,20 @@ class TableReader:
                         self._entry.choices if shape.outdates(self._entry) else shape.choices
                     )
                 return
-            except (Rejected, UnknownFields) as error:
+            except (Rejected, StaleSchema) as error:
                 stale, shape = shape, await self._reshape(self._connection.clock())
                 if isinstance(error, Rejected) and shape is stale:
                     raise
         raise Unavailable("Its fields keep changing while it is read. It is read when they settle.")
 
     async def _reshape(self, since: float, keep: float = 0) -> Shape:
-        table = await self._connection.table(self.ledger.binding.id, since, keep)
+        table, self._schema = await self._connection.table(self.ledger.binding.id, since, keep)
+        privacy = self._privacy.of_table(table, self._schema)
         shape, entry = self._shape, self._entry
-        if not shape or shape.table != table:
-            shape = shape_of(table, self._resource, entry, self._as_rows)
+        if not shape or shape.table != table or shape.privacy != privacy:
+            shape = shape_of(table, self._resource, entry, privacy, self._as_rows)
             self._field_ids |= shape.field_ids
-            tables = await self._connection.schema(table.base_id).get()
-            self._exclusions.warn_of_leaks(entry.name, shape, tables)
+            note_private_fields(entry, shape, self._connection.clock())
         entry.mode, entry.why = ("feed", FEED_WHY) if self._live else (shape.mode, shape.why)
         if shape is not self._shape:
             self._shape = shape
@@ -143,4 +146,11 @@ class TableReader:
         self._entry.scan, self._entry.departed = None, plan.departed
 
     def _reads(self, shape: Shape, patches: bool = True, bulk: bool = False) -> Reads:
-        return Reads(self._connection.api, self.ledger, shape, self._field_ids, patches, bulk)
+        return Reads(
+            self._connection.api, self.ledger, shape, self._field_ids, self._confirm_schema, patches, bulk
+        )
+
+    async def _confirm_schema(self) -> None:
+        _, schema = await self._connection.table(self.ledger.binding.id, self._connection.clock())
+        if schema != self._schema:
+            raise StaleSchema

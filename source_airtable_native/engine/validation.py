@@ -1,23 +1,34 @@
 """Checks the token and the bindings against Airtable, and reports all problems together."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
-from ..airtable.errors import NoAccess, Refused
+from ..airtable.errors import NoAccess, ReadError, Refused, Unavailable
+from ..checks import reads_clock
 from ..config import Resource
 from ..errors import SettingsError
 from .connection import Connection
 from .discovery import METADATA, chosen_bases, kind_of
-from .exclusions import Exclusions
 from .names import resolve
-from .selection import UnknownName
+from .pins import UnknownName
+from .privacy import Privacy
+from .privacy_log import withheld_notes
 from .shape import shape_of
 from .state import Entry
 from .tasks import gather
 
 log = logging.getLogger(__name__)
 
-_NAMING = {"view", "filter_by_formula", "fields", "exclude_fields", "sort"}
+_NAMING = {
+    "view",
+    "filter_by_formula",
+    "fields",
+    "exclude_fields",
+    "hash_fields",
+    "keep_derived_fields",
+    "sort",
+}
 _ALWAYS = {"name", "id", "interval", "schedule", "capture_deletes"}
 _APPLICABLE = {
     "bases": _ALWAYS,
@@ -36,43 +47,80 @@ async def resolve_all(
     return [resource_id for resource_id in ids if resource_id]
 
 
+@dataclass(frozen=True)
+class Validated:
+    """What `validate` found."""
+
+    ids: list[str | None]
+    """The id of each resource, where it has one."""
+    problems: list[str]
+    field_names: dict[str, list[str]]
+    """The names that each table's documents hold under `fields`, by resource id."""
+
+
 async def validate(
     connection: Connection,
     resources: list[Resource],
     pins: Mapping[str, str],
+    disabled: Collection[tuple[str, Resource]] = (),
     running: Mapping[str, Resource] | None = None,
-) -> tuple[list[str | None], list[str]]:
-    """The id of each resource, where it has one, and the problems.
+) -> Validated:
+    """Checks the resources. `disabled` holds the ids and settings of the other bindings.
 
-    `running` holds the settings of the bindings that are published already, by id. If one of them has
-    lost its table, or names a field that was renamed since, that is only a warning. It waits or goes by
-    its pins, and must not block changes to the others.
+    Where the capture is published already, `running` holds its bindings' settings, by id. Those that are no
+    longer among the resources count as disabled. What has changed in Airtable, rather than in the settings,
+    is then only a warning: it must not block a publication, which may carry renewed OAuth tokens.
     """
     ids, problems = await _resolve(connection, resources, pins)
     try:
         await chosen_bases(connection, {})
-    except (NoAccess, UnknownName) as error:
-        problems.append(str(error))
+    except ReadError as error:
+        if running is not None:
+            log.warning("%s", error)
+        elif error.temporary:
+            raise
+        else:
+            problems.append(str(error))
     known = {id: resource for id, resource in zip(ids, resources, strict=True) if id}
-    exclusions, probed = Exclusions(known, lambda _: {}), set[str]()
+    privacy = Privacy(
+        [*{**(running or {}), **known}.items(), *disabled], connection.endpoint.advanced.hash_key
+    )
+    probed: set[str] = set()
+    field_names: dict[str, list[str]] = {}
 
     async def probe(resource_id: str, resource: Resource) -> None:
-        table, api = await connection.table(resource_id), connection.api
-        shape, kind = shape_of(table, resource, Entry()), kind_of(resource_id)
+        api = connection.api
+        kind = kind_of(resource_id)
+        table, schema = await connection.table(resource_id)
+        shape = shape_of(table, resource, Entry(), privacy.of_table(table, schema))
         if kind == "records":
-            exclusions.warn_of_leaks(resource.name, shape, await connection.schema(table.base_id).get())
+            field_names[resource_id] = shape.names()
+            for note in withheld_notes(shape):
+                log.warning("%s: %s", resource.name, note)
+        if resource.capture_deletes and reads_clock(resource.filter_by_formula or ""):
+            log.warning(
+                "%s: the filter reads the clock, so records that age out of it are deleted in the "
+                "destination. To keep them, set capture_deletes: false.",
+                resource.name,
+            )
         # Without options of its own, one table shows what the token may do in a base.
-        if shape.query.conditions or shape.query.options or f"{table.base_id} {kind}" not in probed:
+        has_options = shape.query.conditions or shape.query.options.keys() - {"fields"}
+        if has_options or f"{table.base_id} {kind}" not in probed:
             probed.add(f"{table.base_id} {kind}")
-            page = await api.first_page(shape.query.having(maxRecords=1))
+            page = await api.first_page(shape.ids_only(shape.query).having(maxRecords=1))
             if kind == "comments" and page.records:
                 await api.comments(table, page.records[0]["id"])
 
     async def check(resource_id: str, resource: Resource) -> list[str]:
         try:
             await probe(resource_id, resource)
+        except Unavailable as error:
+            if running is None:
+                raise
+            log.warning('Binding "%s" was not checked. %s', resource.name, error)
         except (Refused, UnknownName) as error:
-            problem, before = f'Binding "{resource.name}": {error}', (running or {}).get(resource_id)
+            problem = f'Binding "{resource.name}": {error}'
+            before = (running or {}).get(resource_id)
             unchanged = before and before.model_dump(include=_NAMING) == resource.model_dump(include=_NAMING)
             if not (before and (isinstance(error, NoAccess) or unchanged)):
                 return [problem]
@@ -80,7 +128,7 @@ async def validate(
         return []
 
     found = await gather(check(id, resource) for id, resource in known.items() if id not in METADATA)
-    return ids, problems + [problem for each in found for problem in each]
+    return Validated(ids, problems + [problem for each in found for problem in each], field_names)
 
 
 async def _resolve(
@@ -109,5 +157,10 @@ async def _resolve(
         given = resource.model_dump(exclude_defaults=True).keys()
         if idle := sorted(given - _APPLICABLE.get(kind_of(resource_id), given)):
             problems.append(f'Binding "{resource.name}": {", ".join(idle)} is for records only. Remove it.')
+        if resource.hash_fields and not connection.endpoint.advanced.hash_key:
+            problems.append(
+                f'Binding "{resource.name}": hash_fields needs advanced.hash_key. Set that to a long, '
+                "random secret."
+            )
         ids.append(resource_id)
     return ids, problems

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ..airtable.client import Json
-from ..checks import is_resource_id
 from ..config import Endpoint, Resource
 from ..engine.capture import WHOLE_RANGE, Capture, Options
 from ..engine.commits import Binding
@@ -20,8 +19,9 @@ from ..engine.validation import resolve_all, validate
 from ..errors import SettingsError
 from ..parsing import parse, parse_all
 from . import responses
-from .collections import collection_problems
-from .requests import BindingSpec, CaptureSpec, Message, Open, Validate
+from .collections import collection_problems, warn_of_folded_names
+from .publications import moving_problems, published_pins, published_resources, remembered_resources
+from .requests import CaptureSpec, Message, Open, Validate
 from .responses import Output, line
 from .tokens import ConfigUpdates
 
@@ -47,17 +47,19 @@ async def _validate(request: Validate, seams: Seams) -> Json:
     endpoint, resources = _settings(request)
     last = request.last_capture or CaptureSpec()
     published = last.inactive_bindings + last.bindings
-    running = {
-        id: each for b in published if (id := _id(b)) if (each := parse_all([b.resource_config])[0][0])
-    }
+    running = published_resources(published) if request.last_capture else None
     async with connect(endpoint, seams) as connection:
-        ids, problems = await validate(connection, resources, _pins(published), running)
-    for binding, resource, resource_id in zip(request.bindings, resources, ids, strict=True):
+        result = await validate(connection, resources, published_pins(published), running=running)
+    enabled = {id: resource for id, resource in zip(result.ids, resources, strict=True) if id}
+    problems = result.problems + moving_problems(last, enabled)
+    for binding, resource, resource_id in zip(request.bindings, resources, result.ids, strict=True):
         if resource_id:
-            problems += collection_problems(resource.name, resource_id, request.collection(binding))
+            collection = request.collection(binding)
+            problems += collection_problems(resource.name, resource_id, collection)
+            warn_of_folded_names(resource.name, result.field_names.get(resource_id, []), collection)
     if problems:
         raise SettingsError(*problems)
-    return responses.validated([resource_id for resource_id in ids if resource_id])
+    return responses.validated(list(enabled))
 
 
 async def _open(request: Open, output: Output, seams: Seams) -> None:
@@ -80,7 +82,7 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
         seams = replace(seams, token_store=ConfigUpdates(config, seams.transport))
 
     async with connect(endpoint, seams) as connection:
-        ids = await resolve_all(connection, resources, state.pins() | _pins(spec.bindings))
+        ids = await resolve_all(connection, resources, state.pins() | published_pins(spec.bindings))
         bindings = []
         for number, (binding, resource) in enumerate(zip(spec.bindings, resources, strict=True)):
             collection = spec.collection(binding)
@@ -89,9 +91,11 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
                 Binding(ids[number], resource, number, collection.name, collection.identity, backfill)
             )
         await output(line({"opened": {}}))
-        capture = Capture(
-            connection, bindings, state, Options(key_range=key_range, record_limit=RECORD_LIMIT)
-        )
+        inactive = published_resources(spec.inactive_bindings)
+        inactive |= remembered_resources(state, {*ids, *inactive})
+        disabled = [(id, resource) for id, resource in inactive.items() if id not in ids]
+        options = Options(key_range=key_range, record_limit=RECORD_LIMIT, disabled=disabled)
+        capture = Capture(connection, bindings, state, options)
         # Flow's own discover and validate use the stored token, so it is renewed even while nothing is due.
         await gather([capture.run(partial(responses.send, output)), connection.auth.keep_fresh()])
 
@@ -126,16 +130,3 @@ def _settings(spec: CaptureSpec) -> tuple[Endpoint, list[Resource]]:
     if problems:
         raise SettingsError(*problems)
     return endpoint, [resource for resource in resources if resource]
-
-
-def _id(binding: BindingSpec) -> str | None:
-    """The id that an earlier validate gave it. Estuary's connector has the name there instead."""
-    return (
-        binding.resource_path[0]
-        if binding.resource_path and is_resource_id(binding.resource_path[0])
-        else None
-    )
-
-
-def _pins(bindings: list[BindingSpec]) -> dict[str, str]:
-    return {str(b.resource_config.get("name")).strip(): id for b in bindings if (id := _id(b))}

@@ -10,10 +10,16 @@ class Message(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, hide_input_in_errors=True, defer_build=True)
 
 
+class Projection(Message):
+    ptr: str = ""
+    explicit: bool = False
+
+
 class Collection(Message):
     name: str = ""
     key: list[str] = []
     write_schema: Any = None
+    projections: list[Projection] = []
     partition_template: dict[str, Any] | None = None
 
     @property

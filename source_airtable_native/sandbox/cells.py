@@ -28,7 +28,9 @@ def reader(table: "Table", field: Json) -> Reader | None:
     match field["type"]:
         case "formula" if "formula" in options:
             return _formula(table, options["formula"])
-        case "count" | "rollup" | "multipleLookupValues" if "recordLinkFieldId" in options:
+        case "count" if "recordLinkFieldId" in options:
+            return _through_link(table, "count", options)
+        case "rollup" | "multipleLookupValues" if "fieldIdInLinkedTable" in options:
             return _through_link(table, field["type"], options)
         case "createdTime":
             return lambda record: iso(record.created)
@@ -48,6 +50,19 @@ def modified_time(table: "Table", record: "Record", watched: Any = ()) -> str | 
     return iso(max(edits, default=record.created))
 
 
+def with_link_names(table: "Table", field_id: str, value: Any) -> Any:
+    """The cell as people and formulas see it. A link shows the primary field of each linked record."""
+    options = table.fields[field_id].get("options") or {}
+    link = table.fields.get(options.get("recordLinkFieldId", field_id), {})
+    other = table.base.tables.get(link.get("options", {}).get("linkedTableId"))
+    if not other or not isinstance(value, list):
+        return value
+    if looked_up := options.get("fieldIdInLinkedTable"):
+        return with_link_names(other, looked_up, value) if looked_up in other.fields else value
+    primary_id = next(iter(other.fields))
+    return [other.cell(other.records[id], primary_id) for id in value if id in other.records]
+
+
 def evaluator(table: "Table", formula: str) -> Evaluate:
     """Raises InvalidFormula now, and CellError for a record that the formula fails on."""
     root = parse(formula)
@@ -58,7 +73,7 @@ def evaluator(table: "Table", formula: str) -> Evaluate:
         field_id = table.field(name)["id"]
 
         def read(record: "Record") -> Any:
-            value = table.cell(record, field_id)
+            value = with_link_names(table, field_id, table.cell(record, field_id))
             if _is_error(value):
                 raise CellError
             return value

@@ -107,7 +107,7 @@ def show(table: Table, record: Record, options: Json, wanted: set[str]) -> Json:
     if wanted:
         shown = {field_id: value for field_id, value in shown.items() if field_id in wanted}
     if options.get("cellFormat") == "string":
-        shown = {field_id: _displayed(value) for field_id, value in shown.items()}
+        shown = {id: _displayed(cells.with_link_names(table, id, value)) for id, value in shown.items()}
     if not options.get("returnFieldsByFieldId"):
         shown = {table.fields[field_id]["name"]: value for field_id, value in shown.items()}
     answer = {"id": record.id, "createdTime": iso(record.created), "fields": shown}

@@ -53,6 +53,10 @@ class Database(ABC):
     def ensure_schema(self, schema: str) -> None: ...
 
     @abstractmethod
+    def compact(self, tables: list[str]) -> None:
+        """Frees the storage of these tables' overwritten values. It runs outside a transaction."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     def upsert(self, table: str, columns: list[str], keys: int, rows: list[Row]) -> None:

@@ -3,17 +3,20 @@
 import logging
 import threading
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ..airtable.client import Clock
 from ..engine.commits import Binding, Commit
 from ..engine.discovery import METADATA, base_of
+from ..engine.erasures import Erasure
 from ..engine.state import State
 from ..errors import DestinationError, SettingsError
 from .books import Books, Layout, book, captures, check_format
 from .database import Database
 from .owned import owned_tables
 from .parts import Parts
+from .purge import purge_metadata, purge_records
 from .replica import Replica
 from .values import timestamp
 
@@ -102,6 +105,17 @@ class Destination:
                 counts["errored"] += sum(
                     len(doc["_meta"].get("erroredFields", ())) for doc in commit.documents
                 )
+
+    def purge(self, erasures: Mapping[str, Erasure]) -> int:
+        """Erases private values, given by resource id, in one transaction. Returns how many there were."""
+        with self._busy:
+            with self._db.transaction():
+                erased = purge_metadata(self._parts_of("tables").tables, erasures)
+                for resource_id, erasure in erasures.items():
+                    erased += purge_records(self._parts_of(resource_id).tables, erasure)
+            tables = [table for id in (*erasures, "tables") for table in self._parts_of(id).tables.values()]
+            self._db.compact([table.sql for table in tables if table.present])
+        return erased
 
     def close(self) -> None:
         with self._busy:  # An interrupted run can leave a write going on in its thread.

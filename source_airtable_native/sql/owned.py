@@ -53,7 +53,7 @@ class OwnedTable:
     key_name: str = ""
     """Of the primary key. It proves that a table of our name is still the one that we created."""
     losses: int = 0
-    """How often it, or a column of it, was found dropped."""
+    """How often it, or a column of it, was found dropped or was purged."""
     generation: int = 0
     """How often the table itself was."""
     columns: dict[str, Column] = field(default_factory=dict)
@@ -102,17 +102,21 @@ class OwnedTable:
         if lost and "_digest" in self.columns:
             self.db.execute(f"UPDATE {self.sql} SET _digest = '' WHERE _valid_to IS NULL")
         if lost or (self.key_name and not self.present):
-            self.losses += 1
             if not self.present:
                 self.key_name, self.generation = "", self.generation + 1
-            self._save_identity()
+            self.note_loss()
+
+    def note_loss(self) -> None:
+        """Stores that values are gone, so that the engine sends every record again."""
+        self.losses += 1
+        self._save_identity()
 
     def add(self, slot: str, stem: str, kind: str, tail: str = "") -> None:
         """Gives the slot a column, unless it has one. A column is never renamed, retyped or dropped."""
         if slot not in self.columns:
             actual = self.db.column_names(self.schema, self.name) if self.present else ()  # Users add some.
             taken = {*_RESERVED, *map(str.lower, actual), *(column.name for column in self.columns.values())}
-            self.columns[slot] = Column(free_name(stem, _field_id(slot), taken.__contains__, tail), kind)
+            self.columns[slot] = Column(free_name(stem, field_id_of(slot), taken.__contains__, tail), kind)
             if self.present:
                 self._alter(self.columns[slot])
 
@@ -151,7 +155,7 @@ class OwnedTable:
         )
         rows: list[Row] = []
         for position, (slot, column) in enumerate(self.columns.items()):
-            field_id = next((id for id in (self.part, _field_id(slot)) if id.startswith("fld")), None)
+            field_id = next((id for id in (self.part, field_id_of(slot)) if id.startswith("fld")), None)
             described = labels.fields.get(field_id or "", (None, None))
             about = [text and without_nul(text) for text in (*source, field_id, *described)]
             rows.append((*place, column.name, position, column.kind, slot, *about))
@@ -187,5 +191,6 @@ def owned_tables(db: Database) -> list[OwnedTable]:
     return [tables[place] for place in sorted(tables)]
 
 
-def _field_id(slot: str) -> str:
+def field_id_of(slot: str) -> str:
+    """The field whose values fill a slot."""
     return slot.partition(".")[0].partition(":")[0]

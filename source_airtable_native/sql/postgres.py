@@ -82,6 +82,11 @@ class Postgres(Database):
         if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", schema):
             self.execute(f"CREATE SCHEMA {quote(schema)}")
 
+    def compact(self, tables: list[str]) -> None:
+        with self._plain_errors():
+            for table in tables:
+                self.execute(f"VACUUM (ANALYZE) {table}")  # The planner's statistics hold sample values.
+
     def close(self) -> None:
         self._connection.close()
 

@@ -53,7 +53,11 @@ class Source:
     def keys(self) -> dict[str, str]:
         """Of its object, or of each item of its list, with their kinds."""
         field = self.field
-        return _KEYS.get(field.result_type or field.type, {}) if field and not field.as_text else {}
+        return (
+            _KEYS.get(field.result_type or field.type, {})
+            if field and not (field.as_text or field.hashed)
+            else {}
+        )
 
 
 def sources_of(resource_id: str, shape: Shape | None) -> list[Source]:

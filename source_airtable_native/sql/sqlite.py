@@ -78,6 +78,16 @@ class Sqlite(Database):
     def ensure_schema(self, schema: str) -> None:
         """There is only one."""
 
+    def compact(self, tables: list[str]) -> None:
+        with self._plain_errors():
+            self.execute("VACUUM")
+            ((blocked, _, _),) = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if blocked:
+            raise DestinationError(
+                f"The values are erased from the tables, but a reader keeps them in the log file of "
+                f"{self.label}. End the other program's transaction, and purge again."
+            )
+
     def close(self) -> None:
         self._open.close()
 

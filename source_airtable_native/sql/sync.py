@@ -11,6 +11,7 @@ from ..engine.capture import Capture, Options
 from ..engine.commits import Binding, Commit
 from ..engine.connection import Connection
 from ..engine.discovery import METADATA
+from ..engine.erasures import find_erasures
 from ..engine.state import State
 from ..engine.tasks import gather
 from .destination import Destination, Dropped
@@ -42,6 +43,16 @@ async def sync(
         with suppress(Dropped), watch(capture):
             await gather([capture.run(write)])  # In a task of its own, which a failure leaves cancelled.
             return capture
+
+
+async def purge_excluded(connection: Connection, destination: Destination, bind: Bind) -> None:
+    """Erases what the database holds of private fields."""
+    state = await asyncio.to_thread(destination.begin)
+    bindings, options = await bind(state)
+    resources = [*options.disabled, *((binding.id, binding.resource) for binding in bindings)]
+    erasures = await find_erasures(connection, resources, state)
+    erased = await asyncio.to_thread(destination.purge, erasures)
+    log.info("Purged %s stored values of private fields.", f"{erased:,}")
 
 
 async def _learn_names(connection: Connection, names: dict[str, str], base_ids: set[str], once: bool) -> None:

@@ -9,7 +9,7 @@ import jsonschema_rs
 KEYWORDS = {
     *("type", "properties", "required", "additionalProperties", "items", "enum", "const", "format"),
     *("if", "then", "else", "oneOf", "allOf", "$ref", "title", "description", "default"),
-    *("minimum", "maximum", "exclusiveMinimum", "minLength", "minItems"),
+    *("minimum", "maximum", "exclusiveMinimum", "minLength", "maxLength", "minItems"),
     *("reduce", "secret", "advanced", "order", "discriminator"),
 }
 FORMATS = {"date", "date-time", "duration"}

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from source_airtable_native.sandbox import Reply, refusal
 from source_airtable_native.sql.books import Layout
 
+from .private_fields import MARKER, PrivateFields
 from .story import DAY, HOUR, MINUTE, Story, is_read, source
 
 FAULTS = [
@@ -26,6 +27,7 @@ SECRET = "secret@example.com"
 VALUES = {
     "singleLineText": [None, "a", "b", 'q"\\'],
     "email": [None, SECRET],
+    "phoneNumber": [None, MARKER, f"{MARKER} 2"],
     "number": [None, 0, 1, 2, 2.5, 7],
     "checkbox": [False, True],
     "multipleAttachments": [None, [{"id": "att1", "filename": "a"}], [{"id": "att2", "type": "image/png"}]],
@@ -37,7 +39,7 @@ SCHEMA = dict.fromkeys(
     ("rename_field", "swap_names", "add_field", "delete_field", "retype", "edit_formula"), 1
 )
 SCHEMA |= dict.fromkeys(("toggle_cursor", "rename_all", "toggle_table", "toggle_access"), 0.7)
-SCHEMA["rename_choice"] = 2
+SCHEMA |= {"rename_choice": 2, "derive": 5, "repoint": 0.7}
 SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, "hit_cap": 0.3}
 RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
 RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5}
@@ -58,7 +60,7 @@ def replay(seed, steps):
     # Every fourth history goes into SQLite instead of Flow.
     with TemporaryDirectory() as folder:
         world = World(seed, f"sqlite:///{folder}/airtable.db" if seed % 4 == 3 else None)
-        with closing(world.story):
+        with closing(world):
             for name, *numbers in steps:
                 getattr(world, name)(*numbers)
                 world.note_absences()
@@ -91,6 +93,8 @@ def pick(choices, number):
 class World:
     def __init__(self, seed, database):
         self.story = story = Story(seed, database)
+        self.database = database
+        self.private = None
         self.host, dice = story.host, random.Random(seed)
         story.switches.latency = dice.choice([0.01, 0.3, 1])
         story.switches.page_cap = dice.choice([2, 3, 100])
@@ -118,6 +122,9 @@ class World:
         self.choices = {table: {} for table in self.tables}
         """The ids behind each binding's options."""
         self.named = set()
+        if self.private:
+            self.named.add(self.private.field_id)
+            story.binding(self.tables[0]).resource[self.private.setting] = [self.private.field_id]
         self.names = 0
         self.trash = []
         self.was_absent = defaultdict(set)
@@ -146,11 +153,19 @@ class World:
                 name, kind, recordLinkFieldId=link, fieldIdInLinkedTable=orders.field(field)["id"]
             )
         self.secrets = {table: table.add_field("Secret", "email") for table in (orders, customers)}
+        if dice.random() < 0.4:
+            setting = dice.choice(["exclude_fields", "exclude_fields", "hash_fields"])
+            self.private = PrivateFields(self.story, orders, customers, setting)
         for table in (orders, customers):
             table.add_view("Open", '{Name} != "a"')
             for _ in range(dice.choice([7, 90, 90] if sliced else [0, 3, 7])):
                 table.create(self._row(table, dice.randrange(60)))
         return [orders, customers]
+
+    def close(self):
+        if self.private:
+            self.private.close()
+        self.story.close()
 
     # What must hold at every step
 
@@ -166,6 +181,7 @@ class World:
         assert SECRET not in str(document) or not self.choices[table].get("secret"), (
             "leaked an excluded field"
         )
+        assert MARKER not in str(document), "leaked a private field"
         if document["_meta"]["op"] == "d":
             self.note_absences()
             assert document["id"] in self.was_absent[table], f"deleted the live record {document['id']}"
@@ -214,18 +230,25 @@ class World:
             story.wait(3 * HOUR + 10 * MINUTE)
         for table in self.tables:
             _assert_equal(self.copy(table), self.truth(table), f"{table.name} is wrong")
-            bare = story.copy(table, flow_document=False)
+            bare = self.copy(table, flow_document=False)
             _assert_equal(bare, self.truth(table), f"{table.name} is wrong without flow_document")
             story.sent(table)
         story.restart(then=self.interval + MINUTE)
         assert [story.sent(table) for table in self.tables] == [[], []], "repeated itself"
         self._check_rate()
+        if self.private:
+            self.private.check(self.database)
 
-    def copy(self, table):
-        return self.story.copy(table)
+    def copy(self, table, **options):
+        copy = self.story.copy(table, **options)
+        if not self.private:
+            return copy
+        return {id: self.private.without_derived(table, cells) for id, cells in copy.items()}
 
     def truth(self, table):
         choices, records = self.choices[table], source(table)
+        if self.private:
+            records = {id: self.private.expected(table, cells) for id, cells in records.items()}
         primary = next(iter(table.fields.values()))["name"]
         if choices.get("filtered"):
             records = {id: cells for id, cells in records.items() if cells.get(primary) != "a"}
@@ -353,7 +376,8 @@ class World:
     def retype(self, which, number, kind):
         table, field = self._field(which, number, "number", "singleLineText", "checkbox", "formula")
         kinds = [kind for kind in ("number", "singleLineText", "checkbox") if field and kind != field["type"]]
-        if field:
+        # Converting a derived field that the capture has not yet seen is the same as retyping its values.
+        if field and not (self.private and field["id"] in self.private.tainted):
             table.change_field(field["id"], type=pick(kinds, kind))
             # There and back between two schema reads changes cells, and leaves no trace.
             self.owed_to_schedule |= self.retyped
@@ -365,6 +389,16 @@ class World:
         if field:
             self.names += 1
             table.change_field(field["id"], formula=f"{self.names} / (LEN({{Name}}) - {number % 2})")
+
+    def derive(self, which, number, _):
+        if self.private:
+            self.private.derive(pick(self.tables, which), self._new_name(), number)
+
+    def repoint(self, _, number, __):
+        self._busy_for(HOUR * self.story.switches.silent_option_changes)
+        _, field = self._field(0, number, "number", "formula")
+        if self.private and field:
+            self.private.repoint(field)
 
     def rename_choice(self, which, number, _):
         self._busy_for(HOUR * self.story.switches.silent_option_changes)
@@ -486,6 +520,8 @@ class World:
         elif fields % 3 == 2:
             self.choices[table]["only"] = set(list(table.fields)[fields % 2 :: 2])
             resource["fields"] = sorted(self.choices[table]["only"])
+        if self.private and table is self.private.orders and self.private.setting == "exclude_fields":
+            resource["exclude_fields"] = [*resource.get("exclude_fields", ()), self.private.field_id]
         self.named |= {*resource.get("fields", ()), *resource.get("exclude_fields", ())}
 
     def reorder(self, *_):

@@ -133,7 +133,7 @@ class Host:
         active = {tuple(binding["resourcePath"]): binding for binding in spec["bindings"]}
         self._once_enabled |= active
         inactive = [binding for path, binding in self._once_enabled.items() if path not in active]
-        return spec | ({"inactiveBindings": inactive} if inactive else {})
+        return ({"inactiveBindings": inactive} if inactive else {}) | spec
 
     def _reader(self, bindings):
         pending = []

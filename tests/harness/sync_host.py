@@ -103,7 +103,8 @@ class SyncHost(Host):
         ]
 
         async def bind(state):
-            return bindings, Options()
+            off = [(b.path[0], Resource.model_validate(b.resource)) for b in self.bindings if b.disable]
+            return bindings, Options(disabled=off)
 
         await asyncio.sleep(1)
         db = open_database(self.url, create=True)

@@ -1,0 +1,67 @@
+"""What a capture's earlier publications say about its bindings."""
+
+from collections.abc import Iterable
+
+from ..checks import is_resource_id
+from ..config import Resource
+from ..engine.discovery import METADATA
+from ..engine.pins import pinned
+from ..engine.state import State
+from ..parsing import parse_all
+from .requests import BindingSpec, CaptureSpec
+
+
+def published_id(binding: BindingSpec) -> str | None:
+    """The id that an earlier validate gave the binding. Estuary's connector has the name there instead."""
+    path = binding.resource_path
+    return path[0] if path and is_resource_id(path[0]) else None
+
+
+def published_pins(bindings: Iterable[BindingSpec]) -> dict[str, str]:
+    """The resource id that each binding's name meant."""
+    pins = {}
+    for binding in bindings:
+        if resource_id := published_id(binding):
+            pins[str(binding.resource_config.get("name")).strip()] = resource_id
+    return pins
+
+
+def published_resources(bindings: Iterable[BindingSpec]) -> dict[str, Resource]:
+    """The bindings' settings, by resource id."""
+    resources = {}
+    for binding in bindings:
+        resource_id = published_id(binding)
+        (resource,), _ = parse_all([binding.resource_config])
+        if resource_id and resource:
+            resources[resource_id] = resource
+    return resources
+
+
+def remembered_resources(state: State, known_ids: set[str]) -> dict[str, Resource]:
+    """The private fields of the bindings that the state knows, and that Flow no longer lists at all."""
+    resources = {}
+    for resource_id, entry in state.entries.items():
+        if resource_id in known_ids or not (entry.excluded or entry.hashed):
+            continue
+        field_ids = [*entry.excluded, *entry.hashed]
+        for field_id in field_ids:
+            # Pinned now, an id stays valid even if its field has been deleted since.
+            pinned(entry.pins, "exclude_fields", field_id, {field_id: ""})
+        resources[resource_id] = Resource(name=resource_id, exclude_fields=field_ids)
+    return resources
+
+
+def moving_problems(last: CaptureSpec, resources: dict[str, Resource]) -> list[str]:
+    """Refuses the tables that a move from Estuary's connector would switch on.
+
+    That connector knows a binding by its name, so our discovery replaces each one, a disabled one too.
+    """
+    if all(map(published_id, last.bindings)):
+        return []
+    captured = {"/".join(binding.resource_path).rpartition("/")[2] for binding in last.bindings}
+    return [
+        f'Binding "{resource.name}" was not enabled before the move to this connector, and discovery may '
+        "have enabled it. Disable it for this publication. You can enable it in the next."
+        for resource_id, resource in resources.items()
+        if resource_id not in METADATA and resource_id.rpartition("/")[2] not in captured
+    ]
