@@ -1,6 +1,6 @@
 """The endpoint and resource settings."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
@@ -12,7 +12,17 @@ from pydantic import (
     model_validator,
 )
 
-from . import checks
+from .checks import (
+    as_list,
+    assume_utc,
+    check_id,
+    check_interval,
+    check_schedule,
+    check_secret,
+    normalize_choice,
+)
+from .settings.filters import check_formula
+from .settings.urls import check_url
 
 AIRTABLE_URL = "https://api.airtable.com"
 DEFAULT_SCHEDULE = "55 23 * * *"
@@ -23,7 +33,8 @@ _LARGEST_COUNT = 1_000_000_000
 _LONGEST_NAME = 2000
 
 
-def _titled(credentials: Any) -> Any:
+def _with_title(credentials: Any) -> Any:
+    """Lets the credentials leave out which kind they are."""
     if isinstance(credentials, dict):
         kind = "OAuth Credentials" if "refresh_token" in credentials else "Private App Credentials"
         return {"credentials_title": kind, **credentials}
@@ -36,13 +47,15 @@ def _secret(title: str, description: str, **default: Any) -> Any:
     )
 
 
-Secret = Annotated[str, AfterValidator(checks.check_secret)]
-Names = Annotated[list[str], BeforeValidator(checks.listed)]
+Secret = Annotated[str, AfterValidator(check_secret)]
+Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class Settings(BaseModel):
+    """A group of settings, read strictly and never changed."""
+
     place: ClassVar[str]
-    """The key that these settings stand under."""
+    """Where these settings stand in a catalog, for messages about a misplaced one."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -64,6 +77,8 @@ class Settings(BaseModel):
 
 
 class TokenCredentials(Settings):
+    """A personal access token."""
+
     place = "credentials"
     model_config = ConfigDict(title="Personal access token")
 
@@ -80,6 +95,8 @@ class TokenCredentials(Settings):
 
 
 class OAuthCredentials(Settings):
+    """An OAuth grant, with the client that can renew it."""
+
     place = "credentials"
     model_config = ConfigDict(title="OAuth", json_schema_extra={"x-oauth2-provider": "airtable"})
 
@@ -92,20 +109,22 @@ class OAuthCredentials(Settings):
     )
     access_token: Secret = _secret("Access token", "It lasts an hour.")
     refresh_token: Secret = _secret("Refresh token", "It works once, and lasts 60 days.")
-    access_token_expires_at: (
-        Annotated[datetime, AfterValidator(lambda t: t.replace(tzinfo=t.tzinfo or UTC))] | None
-    ) = Field(default=None, title="Expiry", description="When the access token expires.")
+    access_token_expires_at: Annotated[datetime, AfterValidator(assume_utc)] | None = Field(
+        default=None, title="Expiry", description="When the access token expires."
+    )
 
 
 class Advanced(Settings):
+    """The endpoint settings that most captures leave alone."""
+
     place = "advanced"
 
-    api_base_url: Annotated[str, AfterValidator(checks.check_url)] = Field(
+    api_base_url: Annotated[str, AfterValidator(check_url)] = Field(
         default=AIRTABLE_URL,
         title="API address",
         description="Where Airtable's API is. Plain http is accepted for loopback only.",
     )
-    change_feed: Annotated[Literal["auto", "off"], BeforeValidator(checks.choice)] = Field(
+    change_feed: Annotated[Literal["auto", "off"], BeforeValidator(normalize_choice)] = Field(
         default="auto",
         title="Change feed",
         description="auto uses a webhook where the token and role allow it. off never touches webhooks.",
@@ -136,13 +155,15 @@ class Advanced(Settings):
 
 
 class Endpoint(Settings):
+    """The settings of a capture as a whole."""
+
     place = "config"
     model_config = ConfigDict(title="Airtable")
 
     credentials: Annotated[
         TokenCredentials | OAuthCredentials,
         Field(discriminator="credentials_title"),
-        BeforeValidator(_titled),
+        BeforeValidator(_with_title),
     ] = Field(title="Authentication", description="How to sign in to Airtable.")
     bases: Names = Field(
         default=[], title="Bases", description="Ids or names of the bases to discover. Empty means all."
@@ -156,15 +177,19 @@ class Endpoint(Settings):
 
 
 class SortKey(Settings):
+    """One field of a sort order."""
+
     place = "sort"
 
     field: str = Field(title="Field", description="A field's name or id.")
-    direction: Annotated[Literal["asc", "desc"], BeforeValidator(checks.choice)] = Field(
+    direction: Annotated[Literal["asc", "desc"], BeforeValidator(normalize_choice)] = Field(
         default="asc", title="Direction", description="Ascending or descending."
     )
 
 
 class Resource(Settings):
+    """The settings of one binding: which table to read, and how."""
+
     place = "resource"
     model_config = ConfigDict(title="Airtable resource")
 
@@ -174,30 +199,30 @@ class Resource(Settings):
         title="Name",
         description="A label: base name/table name/table id. Enough by itself, even after a rename.",
     )
-    id: Annotated[str, AfterValidator(checks.check_id)] | None = Field(
+    id: Annotated[str, AfterValidator(check_id)] | None = Field(
         default=None,
         title="Id",
         description="Set by discovery: base id/table id, the same with /comments, bases or tables.",
     )
-    interval: Annotated[str, BeforeValidator(checks.check_interval)] | None = Field(
+    interval: Annotated[str, BeforeValidator(check_interval)] | None = Field(
         default=None,
         title="Interval",
         description="Time between syncs, such as PT5M. Unset: 5 minutes for the feed or a poll, 15 for "
         "a full refresh, an hour for metadata and comments, all within the budget.",
     )
-    schedule: Annotated[str, BeforeValidator(checks.check_schedule)] = Field(
+    schedule: Annotated[str, BeforeValidator(check_schedule)] = Field(
         default=DEFAULT_SCHEDULE,
         title="Formula refresh schedule",
         description="Five-field UTC cron for the refresh of computed fields, or off.",
     )
 
-    sync_mode: Annotated[Literal["auto", "incremental", "full_refresh"], BeforeValidator(checks.choice)] = (
-        Field(
-            default="auto",
-            title="Sync mode",
-            description="Without a change feed, auto polls only a table with a Last modified time field, and "
-            "incremental polls any. full_refresh always scans.",
-        )
+    sync_mode: Annotated[
+        Literal["auto", "incremental", "full_refresh"], BeforeValidator(normalize_choice)
+    ] = Field(
+        default="auto",
+        title="Sync mode",
+        description="Without a change feed, auto polls only a table with a Last modified time field, and "
+        "incremental polls any. full_refresh always scans.",
     )
     capture_deletes: bool = Field(
         default=True,
@@ -207,7 +232,7 @@ class Resource(Settings):
     view: str | None = Field(
         default=None, title="View", description="A view's name or id. A record that leaves it is a delete."
     )
-    filter_by_formula: Annotated[str, AfterValidator(checks.check_formula)] | None = Field(
+    filter_by_formula: Annotated[str, AfterValidator(check_formula)] | None = Field(
         default=None,
         title="Filter",
         description="An Airtable formula. A record that stops matching is a delete.",
@@ -238,7 +263,7 @@ class Resource(Settings):
         title="Most records",
         description="Keeps the first N. It makes the table a full refresh.",
     )
-    cell_format: Annotated[Literal["json", "string"], BeforeValidator(checks.choice)] = Field(
+    cell_format: Annotated[Literal["json", "string"], BeforeValidator(normalize_choice)] = Field(
         default="json",
         title="Cell format",
         description="string gives cells as Airtable displays them, and needs time_zone and user_locale.",
@@ -254,7 +279,7 @@ class Resource(Settings):
         title="Fields by id",
         description="Keys the cells by field id, which no rename changes.",
     )
-    record_metadata: Annotated[list[Literal["commentCount"]], BeforeValidator(checks.listed)] = Field(
+    record_metadata: Annotated[list[Literal["commentCount"]], BeforeValidator(as_list)] = Field(
         default=[], title="Record metadata", description="commentCount adds that number beside the fields."
     )
     page_size: int = Field(
@@ -271,12 +296,15 @@ class Resource(Settings):
 
     @property
     def filtered(self) -> bool:
+        """Whether a view or a formula chooses the records."""
         return bool(self.view or self.filter_by_formula)
 
     @property
     def has_private_fields(self) -> bool:
+        """Whether any field is excluded or hashed."""
         return bool(self.exclude_fields or self.hash_fields)
 
     @property
     def always_scanned(self) -> bool:
+        """Whether the settings rule out the feed and polls."""
         return self.sync_mode == "full_refresh" or bool(self.sort or self.max_records)

@@ -1,15 +1,51 @@
-"""The errors that end a run for a reason other than Airtable. Each names its cause and the next step."""
+"""The errors that the connector raises. Each message names the thing, the cause and the next step."""
+
+import logging
 
 from .safe_text import without_secrets
 
+log = logging.getLogger(__name__)
 
-class SettingsError(Exception):
-    """Input that only the user can mend."""
+
+class ConnectorError(Exception):
+    """The base of every error that the connector raises. Its message holds no secret."""
+
+    temporary = False
+    """Whether the cause should pass by itself, so that trying again later is enough."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
+
+
+class SettingsError(ConnectorError):
+    """Input that only the user can fix. `problems` holds one message for each thing that is wrong."""
 
     def __init__(self, *problems: str) -> None:
         self.problems = tuple(dict.fromkeys(map(without_secrets, problems)))
         super().__init__("\n".join(self.problems))
 
 
-class DestinationError(Exception):
-    """The place that takes the commits cannot do so now. What it holds is whole."""
+class DestinationError(ConnectorError):
+    """The destination cannot be written now. What it already holds is intact."""
+
+    temporary = True
+
+
+class UnexpectedError(ConnectorError):
+    """An exception that the connector has no better words for."""
+
+
+def as_connector_error(error: Exception) -> ConnectorError:
+    """The error itself if it is one of ours, and otherwise one that describes it."""
+    if isinstance(error, ConnectorError):
+        return error
+    if isinstance(error, BrokenPipeError):
+        return UnexpectedError("Stopped, because the reader of the output has gone.")
+    if isinstance(error, OSError):
+        path = error.filename or "a file"
+        return UnexpectedError(f"Can't use {path}: {error.strerror}. Fix that, and run it again.")
+    log.debug("The fault's traceback.", exc_info=error)
+    return UnexpectedError(
+        f"There is a fault in the connector ({type(error).__name__}: {error}). Please report it; "
+        "LOG_LEVEL=debug shows where."
+    )

@@ -1,7 +1,7 @@
 """Turns raw settings into their models, with a plain message for each one that is wrong."""
 
-import difflib
 import re
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -13,7 +13,7 @@ from .errors import SettingsError
 S = TypeVar("S", bound=Settings)
 
 
-def parse(model: type[S], raw: Any, where: str, *, lenient: bool = False) -> S:
+def parse_settings(model: type[S], raw: Any, where: str, *, lenient: bool = False) -> S:
     """Checks settings, and reports all their problems together. `lenient` ignores unknown keys."""
     if isinstance(raw, dict):
         raw = {key: value for key, value in raw.items() if key != "_meta"}  # Flow's own notes
@@ -23,7 +23,7 @@ def parse(model: type[S], raw: Any, where: str, *, lenient: bool = False) -> S:
         raise SettingsError(*(_explain(detail, where) for detail in error.errors())) from None
 
 
-def parse_all(raw_resources: list[Any]) -> tuple[list[Resource | None], list[str]]:
+def parse_resources(raw_resources: list[Any]) -> tuple[list[Resource | None], list[str]]:
     """Each resource, or None where its settings are wrong, and the problems."""
     resources: list[Resource | None] = []
     problems: list[str] = []
@@ -31,7 +31,9 @@ def parse_all(raw_resources: list[Any]) -> tuple[list[Resource | None], list[str
         name = raw.get("name") if isinstance(raw, dict) else None
         try:
             resources.append(
-                parse(Resource, raw, f'Binding "{str(name)[:200]}"' if name else f"Binding {position}")
+                parse_settings(
+                    Resource, raw, f'Binding "{str(name)[:200]}"' if name else f"Binding {position}"
+                )
             )
         except SettingsError as error:
             resources.append(None)
@@ -45,14 +47,8 @@ def _explain(error: ErrorDetails, where: str) -> str:
     keys = [f"(entry {step + 1})" if isinstance(step, int) else step for step in steps]
     if error["type"] == "extra_forbidden":
         # A key that is no plain word may be a token that lost the space after its colon.
-        key = re.sub(r"\W.*", "...", str(keys[-1])[:40])
-        homes = {name: model.place for model in Settings.__subclasses__() for name in model.model_fields}
-        homes |= {name: model.place for model in (Endpoint, Resource) for name in model.model_fields}
-        near = difflib.get_close_matches(key.lower(), homes, n=1)
-        remedy = "Remove it."
-        if near:
-            remedy = f"It belongs under {homes[key]}." if near[0] == key else f"Did you mean {near[0]}?"
-        return f"{where}: there is no setting {_path([*keys[:-1], key])}. {remedy}"
+        key = re.sub(r"\W.*", "...", keys[-1][:40])
+        return f"{where}: there is no setting {_path([*keys[:-1], key])}. {_remedy_for_unknown(key)}"
     place = f"{where}: {_path(keys)}" if keys else where
     if error["type"] == "missing":
         return f"{place} is missing. Add it."
@@ -65,6 +61,16 @@ def _explain(error: ErrorDetails, where: str) -> str:
     if error["type"] == "string_type":
         return f"{place} must be text. Put it in quotes."
     return f"{place}: {error['msg'].removeprefix('Value error, ').replace('Input should', 'it must')}."
+
+
+def _remedy_for_unknown(key: str) -> str:
+    # Where two models have a setting of one name, the later one wins.
+    models: list[type[Settings]] = [*Settings.__subclasses__(), Endpoint, Resource]
+    places = {name: model.place for model in models for name in model.model_fields}
+    if key in places:
+        return f"It belongs under {places[key]}."
+    similar = get_close_matches(key.lower(), places, n=1)
+    return f"Did you mean {similar[0]}?" if similar else "Remove it."
 
 
 def _path(keys: list[str]) -> str:

@@ -8,7 +8,7 @@ import pytest
 
 from source_airtable_native.config import Advanced, Resource
 from source_airtable_native.errors import SettingsError
-from source_airtable_native.parsing import parse
+from source_airtable_native.parsing import parse_settings
 from source_airtable_native.safe_text import without_secrets
 from source_airtable_native.sandbox import TOKEN, Reply
 
@@ -98,7 +98,7 @@ def run_capped(served, *arguments):
 )
 def test_a_setting_past_a_limit_is_refused(model, setting, words):
     with pytest.raises(SettingsError, match=words) as refusal:
-        parse(model, ({"name": "A/B"} if model is Resource else {}) | setting, "Here")
+        parse_settings(model, ({"name": "A/B"} if model is Resource else {}) | setting, "Here")
     assert "hunter2" not in str(refusal.value) and len(str(refusal.value)) < 400
 
 

@@ -1,4 +1,4 @@
-"""The calls that read Airtable: bases, schemas and pages of records."""
+"""The calls that read Airtable: bases, schemas, comments and pages of records."""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -8,16 +8,19 @@ from dataclasses import dataclass, field, replace
 
 from ..config import TOKENS_PAGE
 from . import formulas
-from .client import Client, Json
+from .client import Client, Request
 from .errors import NoAccess, Rejected, Unavailable
-from .schema import Base, Table
+from .responses import Json, Malformed, items_of, offset_of, require
+from .schema import Base, Schema, Table
 
-# Bounds on open walks keep their offsets alive and memory flat. Bulk and fresh walks each have their own.
 WALKS_PER_BASE = 6
+"""Bounds on open walks keep their offsets alive and memory flat. Bulk and fresh walks each have their own."""
+
 _WALKS = 40
-_RESTARTS = 4
+_MOST_RESTARTS = 4
 _MOST_LISTING_PAGES = 1000
 _DEAD_OFFSET = ("LIST_RECORDS_ITERATOR_NOT_AVAILABLE", "INVALID_OFFSET_VALUE")
+_URL_OPTIONS = ("timeZone", "userLocale")  # Airtable reads these from the URL alone, even for a POST.
 
 
 @dataclass(frozen=True)
@@ -33,88 +36,106 @@ class Query:
     """Whether it gives way to reads of fresh changes."""
 
     def where(self, condition: str) -> "Query":
+        """The query, narrowed by a formula."""
         return replace(self, conditions=(condition, *self.conditions))
 
     def in_bulk(self, bulk: bool = True) -> "Query":
+        """The query, marked as one that gives way."""
         return replace(self, bulk=bulk)
 
     def unfiltered(self) -> "Query":
-        return replace(self, conditions=(), options={k: v for k, v in self.options.items() if k != "view"})
+        """The query without its conditions and its view."""
+        options = {key: value for key, value in self.options.items() if key != "view"}
+        return replace(self, conditions=(), options=options)
 
     def having(self, **options: object) -> "Query":
+        """The query with further list options."""
         return replace(self, options=self.options | options)
 
 
 @dataclass(frozen=True)
 class Page:
+    """One response of a listing."""
+
     records: list[Json]
-    last: bool
+    offset: str
+    size: int
+    """The response's length in bytes."""
+
+    @property
+    def last(self) -> bool:
+        """Whether no page follows."""
+        return not self.offset
 
 
 class Api:
+    """Reads from Airtable, and says what a refusal means for the user."""
+
     def __init__(self, client: Client) -> None:
         self.client = client
         self.bulk_walks = Counter[str]()
-        """Open or waiting, by base."""
+        """How many bulk walks are open or waiting, by base id."""
         self._walks = {bulk: asyncio.Semaphore(_WALKS) for bulk in (False, True)}
         self._base_walks = defaultdict[tuple[str, bool], asyncio.Semaphore](
             lambda: asyncio.Semaphore(WALKS_PER_BASE)
         )
 
     async def bases(self) -> list[Base]:
+        """Every base that the token sees."""
         try:
-            listed = await self._collect("/v0/meta/bases", "bases")
+            bases = await self._collect(Request("GET", "/v0/meta/bases"), "bases", id=str, name=str)
         except NoAccess:
             raise NoAccess(
                 f"The token may not list bases. Give it the scope schema.bases:read at {TOKENS_PAGE}."
             ) from None
-        return [Base(base["id"], base["name"], base.get("permissionLevel") or "") for base in listed]
+        return [Base(base["id"], base["name"], str(base.get("permissionLevel") or "")) for base in bases]
 
-    async def tables(self, base_id: str) -> dict[str, Table]:
-        path = f"/v0/meta/bases/{base_id}/tables"
+    async def schema(self, base_id: str) -> Schema:
+        """A base's tables, by id."""
+        request = Request("GET", f"/v0/meta/bases/{base_id}/tables", base_id)
         try:
             # A schema can be large, so it counts as a walk.
             async with self._walks[False]:
-                answer = await self.client.request("GET", path, base_id=base_id, expect="tables")
+                return await self.client.send(request, lambda body, _: _read_schema(base_id, body))
         except NoAccess:
             raise NoAccess(
                 f"Can't read base {base_id}: it is gone, or the token has no access to it. Add the base "
                 f"and the scope schema.bases:read to the token at {TOKENS_PAGE}."
             ) from None
-        return {table["id"]: Table.of(base_id, table) for table in answer["tables"]}
 
     async def comments(self, table: Table, record_id: str) -> list[Json]:
+        """All comments on one record."""
         path = f"/v0/{table.base_id}/{table.id}/{record_id}/comments"
         try:
-            return await self._collect(path, "comments", table.base_id)
+            return await self._collect(Request("GET", path, table.base_id, bulk=True), "comments", id=str)
         except NoAccess:
             raise NoAccess(
                 f"Can't read comments. Give the token the scope data.recordComments:read at {TOKENS_PAGE}."
             ) from None
 
-    async def _collect(self, path: str, key: str, base_id: str = "") -> list[Json]:
+    async def _collect(self, request: Request, key: str, **types: type) -> list[Json]:
         """All the items of a short listing that is paged by a query parameter."""
+
+        def read(body: Json, size: int) -> Page:
+            return Page(items_of(body, key, **types), offset_of(body), size)
+
         items: list[Json] = []
         offsets: set[str] = set()
-        params = None
-        while True:
-            answer = await self.client.request(
-                "GET", path, base_id=base_id, expect=key, params=params, bulk=bool(base_id)
-            )
-            items += answer[key]
-            if not (offset := _next_offset(answer, offsets)):
+        for _ in range(_MOST_LISTING_PAGES):
+            page = await self.client.send(request, read)
+            items += page.records
+            if page.last:
                 return items
-            if len(offsets) >= _MOST_LISTING_PAGES:
-                raise Unavailable(
-                    f"Airtable's list of {key} passed the limit of {_MOST_LISTING_PAGES:,} pages. "
-                    "Try again later."
-                )
-            params = {"offset": offset}
+            _note_offset(page.offset, offsets)
+            request = replace(request, params={"offset": page.offset})
+        raise Unavailable(
+            f"Airtable's list of {key} passed the limit of {_MOST_LISTING_PAGES:,} pages. Try again later."
+        )
 
     @asynccontextmanager
     async def walk(self, query: Query) -> AsyncIterator[AsyncIterator[Page]]:
         """The query's pages. When Airtable drops the offset they start over, so records can repeat."""
-        self.bulk_walks[query.base_id] += query.bulk
+        self.bulk_walks[query.base_id] += int(query.bulk)
         try:
             async with (
                 self._base_walks[query.base_id, query.bulk],
@@ -123,59 +144,73 @@ class Api:
             ):
                 yield pages
         finally:
-            self.bulk_walks[query.base_id] -= query.bulk
+            self.bulk_walks[query.base_id] -= int(query.bulk)
 
     async def first_page(self, query: Query) -> Page:
-        """Leaves no walk open, so it can be used from within one."""
-        async with aclosing(self._pages(query)) as pages:
-            return await anext(pages)
+        """The query's first page. It opens no walk, so it can be used from within one."""
+        return await self._page(query, "")
 
     async def _pages(self, query: Query) -> AsyncGenerator[Page]:
-        path = f"/v0/{query.base_id}/{query.table_id}/listRecords"
-        start = {"returnFieldsByFieldId": True, **query.options}
-        # Airtable reads these two from the URL alone, even for a POST.
-        params: dict[str, str] = {
-            key: str(start.pop(key)) for key in ("timeZone", "userLocale") if key in start
-        }
-        if query.conditions:
-            start["filterByFormula"] = formulas.all_of(*query.conditions)
-        body, restarts = start, 0
+        offset = ""
         offsets: set[str] = set()
+        restarts = 0
         while True:
             try:
-                answer = await self.client.request(
-                    "POST",
-                    path,
-                    base_id=query.base_id,
-                    expect="records",
-                    params=params,
-                    body=body,
-                    bulk=query.bulk,
-                )
-            except NoAccess:
-                raise NoAccess(
-                    f"Can't read the records of table {query.table_id}: it is gone, or the token lacks "
-                    f"access or the scope data.records:read. Check the token at {TOKENS_PAGE}."
-                ) from None
+                page = await self._page(query, offset)
             except Rejected as error:
                 if error.kind not in _DEAD_OFFSET:
                     raise
-                if (restarts := restarts + 1) > _RESTARTS:
+                restarts += 1
+                if restarts > _MOST_RESTARTS:
                     raise Unavailable(
                         "Airtable keeps losing its place in the table. Try again later."
                     ) from None
-                body, offsets = start, set()
+                offset = ""
+                offsets.clear()
                 continue
-            offset = _next_offset(answer, offsets)
-            yield Page(answer["records"], last=not offset)
-            if not offset:
+            _note_offset(page.offset, offsets)
+            yield page
+            if page.last:
                 return
-            body = {**start, "offset": offset}
+            offset = page.offset
+
+    async def _page(self, query: Query, offset: str) -> Page:
+        body = {"returnFieldsByFieldId": True, **query.options}
+        params = {key: str(body.pop(key)) for key in _URL_OPTIONS if key in body}
+        if query.conditions:
+            body["filterByFormula"] = formulas.all_of(*query.conditions)
+        if offset:
+            body["offset"] = offset
+        path = f"/v0/{query.base_id}/{query.table_id}/listRecords"
+        try:
+            request = Request("POST", path, query.base_id, params, body, bulk=query.bulk)
+            return await self.client.send(request, _read_page)
+        except NoAccess:
+            raise NoAccess(
+                f"Can't read the records of table {query.table_id}: it is gone, or the token lacks "
+                f"access or the scope data.records:read. Check the token at {TOKENS_PAGE}."
+            ) from None
 
 
-def _next_offset(answer: Json, seen: set[str]) -> str:
-    offset: str = answer.get("offset") or ""
+def _read_schema(base_id: str, body: Json) -> Schema:
+    tables = items_of(body, "tables", id=str, name=str, fields=list)
+    for table in tables:
+        require(table["fields"], id=str, name=str, type=str)
+    return {table["id"]: Table.of(base_id, table) for table in tables}
+
+
+def _read_page(body: Json, size: int) -> Page:
+    records = items_of(body, "records", id=str, createdTime=str)
+    try:
+        require(records, fields=dict)
+    except Malformed:
+        # A record without a filled cell may leave the key out.
+        records = [{"fields": {}} | record for record in records]
+        require(records, fields=dict)
+    return Page(records, offset_of(body), size)
+
+
+def _note_offset(offset: str, seen: set[str]) -> None:
     if offset in seen:
         raise Unavailable("Airtable returned the same page offset twice. Try again later.")
     seen.add(offset)
-    return offset

@@ -8,19 +8,25 @@ from .errors import BadToken
 
 
 class Auth(Protocol):
-    async def token(self) -> str: ...
+    """Gives each call its bearer token."""
+
+    async def token(self) -> str:
+        """The token for the next call."""
 
     async def rejected(self, token: str) -> None:
-        """Airtable answered 401 to `token`. Returns if `token()` now has another, else raises BadToken."""
+        """Handles a 401 to `token`. Returns if `token()` now has another, and otherwise raises BadToken."""
 
     async def keep_fresh(self) -> None:
-        """Goes on for as long as there is something to renew."""
+        """Renews the token before it expires, until cancelled. Returns at once if it is never renewed."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Finishes a renewal that is under way."""
 
 
 @dataclass(frozen=True)
 class PersonalToken:
+    """The `Auth` of a personal access token, which does not expire."""
+
     value: str = field(repr=False)
 
     async def token(self) -> str:
@@ -33,7 +39,7 @@ class PersonalToken:
         )
 
     async def keep_fresh(self) -> None:
-        """It does not expire."""
+        """There is nothing to renew."""
 
     async def close(self) -> None:
         """There is nothing to finish."""

@@ -2,16 +2,15 @@
 
 from typing import Any
 
+from ..errors import ConnectorError
 
-class BadToken(Exception):
+
+class BadToken(ConnectorError):
     """Airtable no longer accepts the credentials, so nothing can go on."""
 
 
-class ReadError(Exception):
+class ReadError(ConnectorError):
     """One read failed. Its binding waits, and the others go on."""
-
-    temporary = False
-    """Whether it should pass by itself."""
 
     retry_after: float | None = None
     """Seconds to wait, where the binding's own interval would be too soon."""
@@ -24,6 +23,8 @@ class Unavailable(ReadError):
 
 
 class MonthlyCap(Unavailable):
+    """The workspace has no calls left this month."""
+
     retry_after = 3600.0
 
     def __init__(self) -> None:
@@ -50,7 +51,7 @@ class Rejected(Refused):
 
 
 def kind_and_message(body: dict[str, Any]) -> tuple[str, str]:
-    """Reads the three shapes that Airtable's error bodies have."""
+    """An error's type and message, from any of the three shapes that Airtable's error bodies have."""
     match body:
         case {"errors": [{"error": str(kind), **rest}, *_]} | {"error": {"type": str(kind), **rest}}:
             return kind, str(rest.get("message", ""))

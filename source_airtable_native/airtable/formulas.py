@@ -12,19 +12,27 @@ PREFIXES = [f"rec{first}{second}" for first in ID_ALPHABET for second in ID_ALPH
 
 
 def id_between(start: int, end: int) -> str:
-    """Ids that begin with one of `PREFIXES[start:end]`. Character classes, as `<` may ignore case."""
-    size, whole, parts = len(ID_ALPHABET), "", []
+    """Matches the ids that begin with one of `PREFIXES[start:end]`.
+
+    It uses character classes, because `<` may ignore letter case.
+    """
+    whole_firsts = ""
+    alternatives = []
     for index, first in enumerate(ID_ALPHABET):
-        seconds = ID_ALPHABET[max(0, start - index * size) : max(0, end - index * size)]
-        if len(seconds) == size:
-            whole += first
+        first_prefix = index * len(ID_ALPHABET)
+        seconds = ID_ALPHABET[max(0, start - first_prefix) : max(0, end - first_prefix)]
+        if seconds == ID_ALPHABET:
+            whole_firsts += first
         elif seconds:
-            parts.append(f"{first}[{seconds}]")
-    pattern = "|".join([f"[{whole}]", *parts] if whole else parts)
-    return f"REGEX_MATCH(RECORD_ID(),{_text(f'^rec({pattern})')})"
+            alternatives.append(f"{first}[{seconds}]")
+    if whole_firsts:
+        alternatives.insert(0, f"[{whole_firsts}]")
+    pattern = f"^rec({'|'.join(alternatives)})"
+    return f"REGEX_MATCH(RECORD_ID(),{_text(pattern)})"
 
 
 def id_in(record_ids: Iterable[str]) -> str:
+    """Matches these records."""
     return any_of(*(f"RECORD_ID()={_text(record_id)}" for record_id in record_ids))
 
 
@@ -41,18 +49,22 @@ def modified_time(field_id: str | None) -> str:
 
 
 def after(expression: str, time: float) -> str:
+    """Matches where the expression is later than a time, rounded down to whole seconds."""
     return f"IS_AFTER({expression},{_time(math.floor(time))})"
 
 
 def before(expression: str, time: float) -> str:
+    """Matches where the expression is earlier than a time, rounded up to whole seconds."""
     return f"IS_BEFORE({expression},{_time(math.ceil(time))})"
 
 
 def all_of(*conditions: str) -> str:
+    """Matches where every condition does."""
     return f"AND({','.join(conditions)})"
 
 
 def any_of(*conditions: str) -> str:
+    """Matches where any condition does."""
     return f"OR({','.join(conditions)})"
 
 

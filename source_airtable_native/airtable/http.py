@@ -6,7 +6,7 @@ import ssl
 import zlib
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -14,8 +14,8 @@ import httpx
 from socksio import SOCKSError
 
 from .. import __version__
-from ..checks import is_loopback
 from ..errors import SettingsError
+from ..settings.urls import is_loopback
 
 LARGEST_RESPONSE = 64 * 2**20
 """In bytes, after decompression."""
@@ -24,6 +24,7 @@ LONGEST_CALL = 180.0
 """Seconds from sending a request to the last byte of its response."""
 
 _LARGE_RESPONSE = 4 * 2**20
+_MOST_CONNECTIONS = 100
 _CONNECT_TIMEOUT = 15.0
 _TLS_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "SSLKEYLOGFILE")
 
@@ -42,7 +43,7 @@ class Response:
 
 
 class Http:
-    """A pool of connections to the host of one URL."""
+    """Makes calls to the host of one URL."""
 
     def __init__(
         self,
@@ -50,7 +51,7 @@ class Http:
         transport: httpx.AsyncBaseTransport | None = None,
         large_response_turn: asyncio.Lock | None = None,
     ) -> None:
-        """Pools that share `large_response_turn` receive one large response at a time, to bound memory."""
+        """Clients that share `large_response_turn` receive one large response at a time, to bound memory."""
         self._large_response_turn = large_response_turn or asyncio.Lock()
         self._proxy_variable, proxy = (None, None) if transport else _proxy_for(url)
         self._client = httpx.AsyncClient(
@@ -113,6 +114,38 @@ class Http:
         if self._proxy_variable:
             problem += f"; the call went through the proxy in {self._proxy_variable}"
         return problem
+
+
+class HttpPool:
+    """Lends connections to one host, the last used first, so that few stay open however many bases there are.
+
+    Each is an `Http` of its own, because httpx's pool slows down as it grows.
+    """
+
+    def __init__(self, url: str, transport: httpx.AsyncBaseTransport | None) -> None:
+        self.url = url
+        self._open = partial(Http, url, transport, asyncio.Lock())
+        self._idle = [self._open()]  # Opened now, so that a bad proxy or certificate stops the run at once.
+        self._free = asyncio.Semaphore(_MOST_CONNECTIONS)
+
+    async def wait_for_connection(self) -> None:
+        """Returns when a request could leave at once."""
+        async with self._free:
+            pass
+
+    async def request(self, method: str, path: str, **options: Any) -> Response:
+        """Makes one call, as `Http.request` does."""
+        async with self._free:
+            http = self._idle.pop() if self._idle else self._open()
+            try:
+                return await http.request(method, self.url + path, **options)
+            finally:
+                self._idle.append(http)
+
+    async def close(self) -> None:
+        """Closes the connections."""
+        for http in self._idle:
+            await http.close()
 
 
 def _proxy_for(url: str) -> tuple[str | None, httpx.Proxy | None]:

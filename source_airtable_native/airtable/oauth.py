@@ -19,16 +19,20 @@ from .http import CallFailed, Http
 SIGN_IN_AGAIN = "Sign in again: run `login --client-id ID`, or under Flow edit the capture."
 
 _MARGIN = 300  # seconds before the expiry
+_FAILURE_MEMORY = 30  # seconds
 
 Refresh = Callable[[OAuthCredentials], Awaitable[OAuthCredentials]]
 
 
 class TokenStore(Protocol):
+    """A place where renewed OAuth tokens are saved."""
+
     async def renew(self, current: OAuthCredentials, refresh: Refresh) -> OAuthCredentials:
         """Newer credentials, already saved. It must not refresh unless it knows that it can save."""
 
 
 def oauth_url(api_url: str, endpoint: str) -> str:
+    """The address of an OAuth endpoint. Airtable's own are not on its API's host."""
     return f"{'https://airtable.com' if api_url == AIRTABLE_URL else api_url}/oauth2/v1/{endpoint}"
 
 
@@ -40,6 +44,7 @@ async def request_tokens(
     clock: Clock,
     transport: httpx.AsyncBaseTransport | None = None,
 ) -> OAuthCredentials:
+    """Trades the code or the refresh token in `form` for new tokens."""
     url = oauth_url(api_url, "token")
     # With a secret, Airtable requires Basic authentication. Without one it forbids it.
     auth = httpx.BasicAuth(client_id, client_secret) if client_secret else None
@@ -71,6 +76,8 @@ async def request_tokens(
 
 
 class OAuth:
+    """The `Auth` of an OAuth grant. It renews the tokens only if it has a store for the new ones."""
+
     def __init__(
         self,
         api_url: str,
@@ -79,15 +86,19 @@ class OAuth:
         clock: Clock,
         transport: httpx.AsyncBaseTransport | None,
     ) -> None:
-        self._api_url, self._credentials, self._store = api_url, credentials, store
-        self._clock, self._transport = clock, transport
+        self._api_url = api_url
+        self._credentials = credentials
+        self._store = store
+        self._clock = clock
+        self._transport = transport
         self._renewal: asyncio.Task[None] | None = None
         self._failed_at = -math.inf
 
     async def token(self) -> str:
         expiry = self._credentials.access_token_expires_at
-        renewing = self._renewal and not self._renewal.done()
-        if self._store and (renewing or (expiry and expiry.timestamp() - self._clock() < _MARGIN)):
+        is_renewing = self._renewal and not self._renewal.done()
+        expires_soon = expiry and expiry.timestamp() - self._clock() < _MARGIN
+        if self._store and (is_renewing or expires_soon):
             await self._renew(self._store)
         return self._credentials.access_token
 
@@ -113,7 +124,8 @@ class OAuth:
 
     async def _renew(self, store: TokenStore) -> None:
         """All callers share one renewal, and for a while its failure: too many refreshes revoke the grant."""
-        if not self._renewal or (self._renewal.done() and abs(self._clock() - self._failed_at) > 30):
+        failed_just_now = abs(self._clock() - self._failed_at) <= _FAILURE_MEMORY
+        if not self._renewal or (self._renewal.done() and not failed_just_now):
             self._renewal = asyncio.create_task(self._replace_credentials(store))
         await asyncio.shield(self._renewal)
 

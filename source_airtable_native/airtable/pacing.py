@@ -1,4 +1,4 @@
-"""Spaces calls so that they stay within Airtable's rate limits."""
+"""Spaces calls so that they stay within Airtable's rate limits, which other clients share."""
 
 import asyncio
 import math
@@ -7,45 +7,63 @@ from contextlib import nullcontext
 PENALTY = 30.0
 """Seconds for which Airtable refuses a base after one call too many."""
 
-_ROOM = 1.03  # Calls arrive a little unevenly.
+_SPACING_MARGIN = 1.03  # Calls arrive a little unevenly.
 _CATCH_UP = 0.004  # Timers fire late. Making up this much keeps the rate, and is too little to burst.
-_SLOWDOWN = 0.6
-_SLOWEST = 0.1
-_RECOVERY = 1200.0  # Seconds to regain the whole rate, from none.
+
+_LONGEST_JITTER = 3.0
+_SLOWEST_RATE = 0.1
+_FIRST_HOLD = 60.0
+_LONGEST_HOLD = 1800.0
+_RECOVERY_PER_SECOND = 1 / 60
 
 
 class Pacer:
     """Lets calls through one at a time and evenly spaced, also within the pace of a `parent`."""
 
     def __init__(self, rate: float, parent: "Pacer | None" = None) -> None:
-        self._rate = rate
+        self._full_rate = rate
         self._parent = parent
+        self._now = asyncio.get_running_loop().time
         self._turn = asyncio.Lock()
         self._bulk_turn = asyncio.Lock()
-        self._next = -math.inf
-        self._resumes = -math.inf  # when the last penalty ends
-        self._share = 1.0  # of the rate, at that time
+        self._next_call = -math.inf
+        self._paused_until = -math.inf
+        self._held_rate = rate
+        self._hold = 0.0
+        """Seconds after the pause for which the rate stays at `_held_rate`. Then it climbs."""
 
     @property
     def rate(self) -> float:
-        return self._rate * self._share_at(asyncio.get_running_loop().time())
+        """The calls a second that are allowed now."""
+        recovering_for = max(0.0, self._now() - self._paused_until - self._hold)
+        return min(self._full_rate, self._held_rate + recovering_for * _RECOVERY_PER_SECOND)
 
     async def wait(self, bulk: bool) -> None:
-        """Only one bulk call queues at a time, so fresh ones overtake the rest and yet cannot starve them."""
-        now = asyncio.get_running_loop().time
+        """Waits for a call's turn. Only one bulk call queues at a time, so other calls overtake the rest."""
         async with self._bulk_turn if bulk else nullcontext(), self._turn:
-            while (delay := max(self._next, self._resumes) - now()) > 0:
+            while (delay := max(self._next_call, self._paused_until) - self._now()) > 0:
                 await asyncio.sleep(delay)
             if self._parent:
                 await self._parent.wait(bulk)
-            self._next = max(self._next, now() - _CATCH_UP) + _ROOM / self.rate
+            self._next_call = max(self._next_call, self._now() - _CATCH_UP) + _SPACING_MARGIN / self.rate
 
-    def penalize(self) -> None:
-        """Pauses, then runs slower for a while: other integrations share the limit."""
-        now = asyncio.get_running_loop().time()
-        if now >= self._resumes:  # Calls that were in flight together count once.
-            self._share = max(_SLOWEST, self._share_at(now) * _SLOWDOWN)
-        self._resumes = now + PENALTY + 0.5
+    def penalize(self, jitter: float) -> None:
+        """Pauses after a 429, and then leaves room for the other clients.
 
-    def _share_at(self, time: float) -> float:
-        return min(1.0, self._share + max(0.0, time - self._resumes) / _RECOVERY)
+        `jitter` is a random number from 0 to 1, so that clients that were refused together resume apart.
+        """
+        if self._now() >= self._paused_until:  # Calls that were in flight together count once.
+            self._slow_down()
+        self._paused_until = self._now() + PENALTY + 0.5 + jitter * _LONGEST_JITTER
+
+    def _slow_down(self) -> None:
+        refused_rate = self.rate
+        if refused_rate >= self._full_rate:
+            # Nothing is known of the others. At one call a second, five clients fit.
+            self._held_rate = min(1.0, refused_rate / 2)
+            self._hold = _FIRST_HOLD
+            return
+        # Airtable counts calls in each second, so the last whole rate is the one that fitted.
+        fitting_rate = math.ceil(refused_rate) - 1 or refused_rate / 2
+        self._held_rate = max(min(_SLOWEST_RATE, refused_rate), fitting_rate)
+        self._hold = min(4 * self._hold, _LONGEST_HOLD)

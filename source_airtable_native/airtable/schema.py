@@ -29,16 +29,20 @@ COMPUTED_TYPES = frozenset(
 _FIELD_ID = re.compile(r"fld[0-9A-Za-z]{14}")
 
 _TYPES_BY_KIND = {
-    "text": "singleLineText multilineText richText email url phoneNumber singleSelect externalSyncSource "
-    "manualSort",
-    "number": "number percent currency duration",
-    "integer": "rating autoNumber count",
-    "boolean": "checkbox",
-    "date": "date",
-    "datetime": "dateTime createdTime lastModifiedTime",
-    "list": "multipleSelects multipleRecordLinks multipleCollaborators multipleAttachments "
-    "multipleLookupValues lookup",
-    "object": "singleCollaborator createdBy lastModifiedBy barcode button aiText",
+    "text": (
+        *("singleLineText", "multilineText", "richText", "email", "url", "phoneNumber"),
+        *("singleSelect", "externalSyncSource", "manualSort"),
+    ),
+    "number": ("number", "percent", "currency", "duration"),
+    "integer": ("rating", "autoNumber", "count"),
+    "boolean": ("checkbox",),
+    "date": ("date",),
+    "datetime": ("dateTime", "createdTime", "lastModifiedTime"),
+    "list": (
+        *("multipleSelects", "multipleRecordLinks", "multipleCollaborators", "multipleAttachments"),
+        *("multipleLookupValues", "lookup"),
+    ),
+    "object": ("singleCollaborator", "createdBy", "lastModifiedBy", "barcode", "button", "aiText"),
 }
 _ITEM_KINDS = {
     "multipleSelects": "text",
@@ -46,22 +50,27 @@ _ITEM_KINDS = {
     "multipleCollaborators": "object",
     "multipleAttachments": "object",
 }
-_KINDS = {name: kind for kind, names in _TYPES_BY_KIND.items() for name in names.split()}
+_KINDS = {name: kind for kind, names in _TYPES_BY_KIND.items() for name in names}
 
 
 @dataclass(frozen=True, slots=True)
 class Base:
+    """A base, with the token's permission level in it."""
+
     id: str
     name: str
     permission: str
 
     @property
     def readable(self) -> bool:
+        """Whether the permission level allows reading tables."""
         return self.permission not in ("", "none", "interfaceOnly")
 
 
 @dataclass(frozen=True, slots=True)
 class Field:
+    """A table's field, and how its cells are captured."""
+
     id: str
     name: str
     type: str
@@ -91,15 +100,24 @@ class Field:
 
     @property
     def computed(self) -> bool:
+        """Whether Airtable works out its cells, so that they can change without an edit."""
         return self.type in COMPUTED_TYPES
 
     @property
     def result_type(self) -> str:
+        """The field type of a computed field's values, or empty text if Airtable names none."""
         return str((self.options.get("result") or {}).get("type", ""))
 
     @property
     def holds_attachments(self) -> bool:
+        """Whether its cells are attachments, its own or looked up."""
         return "multipleAttachments" in (self.type, self.result_type)
+
+    @property
+    def choices(self) -> list[dict[str, Any]]:
+        """The choices of a select field, or of the one that a lookup shows."""
+        result_options = (self.options.get("result") or {}).get("options") or {}
+        return [*(self.options.get("choices") or ()), *(result_options.get("choices") or ())]
 
     @property
     def kind(self) -> str:
@@ -122,6 +140,8 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """A table's schema. Two are equal if Airtable described them alike."""
+
     base_id: str
     id: str
     name: str
@@ -130,14 +150,21 @@ class Table:
 
     @classmethod
     def of(cls, base_id: str, definition: dict[str, Any]) -> "Table":
+        """Packs a definition as Airtable gives it."""
         return cls(base_id, definition["id"], definition["name"], zlib.compress(orjson.dumps(definition), 1))
 
     def definition(self) -> dict[str, Any]:
+        """A new copy of the definition as Airtable gave it."""
         definition: dict[str, Any] = orjson.loads(zlib.decompress(self.packed))
         return definition
 
     def fields(self) -> list[Field]:
+        """The fields, in the table's order."""
         return [
             Field(field["id"], field["name"], field["type"], field.get("options") or {})
             for field in self.definition()["fields"]
         ]
+
+
+Schema = dict[str, Table]
+"""A base's tables, by id."""

@@ -1,122 +1,89 @@
-"""The webhook calls, and what a payload says has changed."""
+"""The calls that manage a base's webhooks and read their payloads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from .client import Client, Json
+from .client import Client, Request
+from .payloads import Payload, read_payload
+from .responses import Json, items_of, require
 
-MOST_PER_BASE = 10
+MOST_WEBHOOKS_PER_BASE = 10
 PAYLOADS_PER_CALL = 50
 
 _DATA_TYPES = ["tableData", "tableFields", "tableMetadata"]
-_SCHEMA_KEYS = {"createdFieldsById", "changedFieldsById", "destroyedFieldIds", "changedMetadata"}
 
 
 @dataclass(frozen=True)
-class Hook:
+class Webhook:
+    """One webhook of a base."""
+
     id: str
     next_payload: int
     usable: bool
-    """It is live, has our specification, and notifies nobody."""
+    """Whether it is live, has our specification, and notifies nobody."""
 
 
 @dataclass(frozen=True)
-class TableChange:
-    """Only ids: the cells in a payload differ from their REST form."""
+class PayloadPage:
+    """Some payloads from a cursor on."""
 
-    created: list[str]
-    changed: dict[str, frozenset[str]]
-    """The ids of the changed fields, by record."""
-    destroyed: list[str]
-    remade_fields: set[str]
-    """Created, restored or retyped, which can change every cell."""
-    by_system: bool
+    payloads: list[Payload]
+    cursor: int
+    """The number of the next payload."""
+    has_more: bool
 
 
 @dataclass(frozen=True)
-class Payload:
-    time: float
-    error: bool
-    schema_changed: bool
-    tables: dict[str, TableChange]
-    created_tables: list[str]
+class WebhookApi:
+    """The webhook calls of one base."""
 
-
-@dataclass(frozen=True)
-class Webhooks:
     client: Client
     base_id: str
 
-    async def hooks(self) -> list[Hook]:
-        answer = await self.client.request("GET", self._path(), base_id=self.base_id, expect="webhooks")
-        return [
-            Hook(hook["id"], hook["cursorForNextPayload"], self._usable(hook)) for hook in answer["webhooks"]
-        ]
+    async def webhooks(self) -> list[Webhook]:
+        """All that the token sees, those of other integrations included."""
+        return await self.client.send(self._request("GET"), self._read_webhooks)
 
-    async def create(self) -> Hook:
-        # Not retried: the first try may have worked, and the next listing would show that.
+    async def create(self) -> Webhook:
+        """Creates one. The call is not retried: it may have worked, which the next listing would show."""
+
+        def read(body: Json, _: int) -> Webhook:
+            require([body], id=str)
+            return Webhook(body["id"], 1, usable=True)
+
         body = {"specification": {"options": {"filters": {"dataTypes": _DATA_TYPES}}}}
-        answer = await self.client.request(
-            "POST", self._path(), base_id=self.base_id, expect="id", body=body, attempts=1
-        )
-        return Hook(answer["id"], 1, usable=True)
+        return await self.client.send(replace(self._request("POST"), body=body, attempts=1), read)
 
-    async def delete(self, hook_id: str) -> None:
-        await self.client.request("DELETE", self._path(hook_id), base_id=self.base_id)
+    async def delete(self, webhook_id: str) -> None:
+        """Deletes one."""
+        await self.client.send(self._request("DELETE", webhook_id), lambda body, size: None)
 
-    async def payloads(self, hook_id: str, cursor: int) -> tuple[list[Payload], int, bool]:
-        """Some payloads from the cursor on, the next cursor, and whether there may be more."""
-        answer = await self.client.request(
-            "GET",
-            self._path(hook_id, "payloads"),
-            base_id=self.base_id,
-            expect="payloads",
-            params={"cursor": str(cursor)},
-        )
-        payloads = [_payload(body) for body in answer["payloads"]]
-        return payloads, answer["cursor"], bool(answer.get("mightHaveMore") and payloads)
+    async def payloads(self, webhook_id: str, cursor: int) -> PayloadPage:
+        """Reads up to 50 payloads, which also extends the webhook's life."""
+        request = replace(self._request("GET", webhook_id, "payloads"), params={"cursor": str(cursor)})
+        return await self.client.send(request, _read_payload_page)
 
-    def _path(self, *parts: str) -> str:
-        return "/".join((f"/v0/bases/{self.base_id}/webhooks", *parts))
+    def _request(self, method: str, *path: str) -> Request:
+        return Request(method, "/".join((f"/v0/bases/{self.base_id}/webhooks", *path)), self.base_id)
 
-    def _usable(self, hook: Json) -> bool:
-        options = hook.get("specification", {}).get("options", {})
-        filters = options.get("filters", {})
-        expiry = hook.get("expirationTime")
-        return (
-            bool(hook.get("isHookEnabled"))
-            and (not expiry or datetime.fromisoformat(expiry).timestamp() > self.client.airtable_time())
-            and not hook.get("notificationUrl")
-            and not options.get("includes")
-            and list(filters) == ["dataTypes"]
-            and sorted(filters["dataTypes"]) == _DATA_TYPES
-        )
+    def _read_webhooks(self, body: Json, _: int) -> list[Webhook]:
+        listed = items_of(body, "webhooks", id=str, cursorForNextPayload=int)
+        return [Webhook(each["id"], each["cursorForNextPayload"], self._is_usable(each)) for each in listed]
+
+    def _is_usable(self, webhook: Json) -> bool:
+        try:
+            options = webhook["specification"]["options"]
+            filters = options["filters"]
+            is_ours = list(filters) == ["dataTypes"] and sorted(filters["dataTypes"]) == _DATA_TYPES
+            expiry = webhook.get("expirationTime")
+            has_expired = expiry and datetime.fromisoformat(expiry).timestamp() <= self.client.airtable_time()
+        except (KeyError, TypeError, ValueError):
+            return False  # It belongs to an integration that we do not understand.
+        has_extras = webhook.get("notificationUrl") or options.get("includes")
+        return bool(webhook.get("isHookEnabled") and is_ours and not has_expired and not has_extras)
 
 
-def _payload(body: Json) -> Payload:
-    changed, created = body.get("changedTablesById", {}), list(body.get("createdTablesById", ()))
-    by_system = body.get("actionMetadata", {}).get("source") == "system"
-    reshaped = any(change.keys() & _SCHEMA_KEYS for change in changed.values())
-    return Payload(
-        time=datetime.fromisoformat(body["timestamp"]).timestamp(),
-        error=bool(body.get("error")),
-        schema_changed=bool(reshaped or created or body.get("destroyedTableIds")),
-        tables={table_id: _table_change(change, by_system) for table_id, change in changed.items()},
-        created_tables=created,
-    )
-
-
-def _table_change(change: Json, by_system: bool) -> TableChange:
-    retyped = {
-        id for id, field in change.get("changedFieldsById", {}).items() if "type" in field.get("current", {})
-    }
-    return TableChange(
-        created=list(change.get("createdRecordsById", ())),
-        changed={
-            record_id: frozenset(record.get("current", {}).get("cellValuesByFieldId", ()))
-            for record_id, record in change.get("changedRecordsById", {}).items()
-        },
-        destroyed=change.get("destroyedRecordIds", []),
-        remade_fields=retyped.union(change.get("createdFieldsById", ())),
-        by_system=by_system,
-    )
+def _read_payload_page(body: Json, _: int) -> PayloadPage:
+    require([body], payloads=list, cursor=int)
+    payloads = [read_payload(payload) for payload in body["payloads"]]
+    return PayloadPage(payloads, body["cursor"], bool(body.get("mightHaveMore") and payloads))

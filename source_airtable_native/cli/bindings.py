@@ -12,7 +12,7 @@ from ..engine.names import resolve
 from ..engine.state import State
 from ..engine.validation import resolve_all
 from ..errors import SettingsError
-from ..parsing import parse
+from ..parsing import parse_settings
 from .catalog import Catalog
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,9 @@ async def bind(
     again = set()
     for name in resync:
         try:
-            resource_id = await resolve(connection, parse(Resource, {"name": name}, "--resync"), pins)
+            resource_id = await resolve(
+                connection, parse_settings(Resource, {"name": name}, "--resync"), pins
+            )
         except SettingsError as error:
             raise SettingsError(f"--resync: {error}") from None
         if resource_id not in ids and (resource_id in disabled or not catalog.adds_bindings):

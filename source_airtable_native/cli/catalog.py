@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..checks import check_url
 from ..config import AIRTABLE_URL, TOKENS_PAGE, Endpoint, Resource, Settings
 from ..engine.connection import Seams
 from ..errors import SettingsError
 from ..flow.requests import Collection
-from ..parsing import parse, parse_all
+from ..parsing import parse_resources, parse_settings
+from ..settings.urls import check_url
 from . import sops
 from .credentials import CredentialsFile
 from .yaml_files import read_yaml
@@ -106,10 +106,10 @@ def load(path: Path | None, capture: str | None) -> Catalog:
         return without_file(capture)
     document = read_yaml(path)
     name = _choose(path, document, capture)
-    spec = parse(_CaptureKeys, document["captures"][name], f"{path}, capture {name}")
+    spec = parse_settings(_CaptureKeys, document["captures"][name], f"{path}, capture {name}")
     bindings = spec.bindings or []
 
-    resources, problems = parse_all([binding.resource for binding in bindings])
+    resources, problems = parse_resources([binding.resource for binding in bindings])
     try:
         config = _config(path, spec.endpoint)
         endpoint, seams = _endpoint(config, f"{path}, config")
@@ -174,7 +174,7 @@ def _endpoint(config: Any, where: str) -> tuple[Endpoint, Seams]:
         config["credentials"], seams = login.read().model_dump(), Seams(token_store=login)
     else:
         config["credentials"] = _expanded({} if credentials is None else credentials)
-    return parse(Endpoint, config, where), seams
+    return parse_settings(Endpoint, config, where), seams
 
 
 def _is_blank(credentials: Any) -> bool:

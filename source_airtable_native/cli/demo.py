@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..config import Endpoint, Resource
 from ..engine.capture import Capture, Options
 from ..engine.commits import Binding, Commit

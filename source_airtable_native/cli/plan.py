@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..engine.budget import PLAN_CAPS
 from ..engine.commits import proposed
 from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.plan import Plan, Planned, plan
 from ..engine.privacy import Privacy
-from ..engine.schedule import span
 from ..engine.state import State
 from ..flow.exits import Exit
+from ..settings.durations import format_duration
 from .bindings import bind
 from .catalog import Catalog
 from .terminal import READS, label, paragraph, print_json, print_notes, print_table, working
@@ -76,7 +76,7 @@ def _show(result: Plan, report: Json) -> None:
             if each["records_estimated"]
             else f"{count:,}"
         )
-        every = span(each["interval_seconds"]) if each["read"] else ""
+        every = format_duration(each["interval_seconds"]) if each["read"] else ""
         rows.append([name, each["read"] or "can't be read", size, every, f"{each['calls_per_month']:,}"])
         if count is not None or not each["read"]:
             why = f"{each['read'].capitalize()}, because {each['why']}." if each["read"] else each["why"]

@@ -4,20 +4,19 @@ import time
 from collections import defaultdict
 from datetime import UTC, datetime
 
-from ..airtable.client import Json
-from ..checks import seconds
+from ..airtable.responses import Json
 from ..engine.feed import feed_advice
 from ..engine.overview import month_of
-from ..engine.schedule import span
 from ..engine.state import Entry, State
 from ..errors import SettingsError
 from ..flow.exits import Exit
+from ..settings.durations import format_duration, parse_duration
 from .terminal import READS, label, paragraph, print_json, print_notes, print_table
 
 
 async def run_status(state: State, max_age_text: str | None, as_json: bool) -> Exit:
     try:
-        max_age = None if max_age_text is None else seconds(max_age_text)
+        max_age = None if max_age_text is None else parse_duration(max_age_text)
     except ValueError as error:
         raise SettingsError(f"--max-age: {error}.") from None
     now, common = time.time(), state.common
@@ -73,8 +72,8 @@ def _show(report: Json) -> None:
     for each in report["bindings"]:
         name, age = label(each["name"]), each["age_seconds"]
         condition = "stale" if each["stale"] else "waiting" if each["waiting"] else "ok"
-        success = "never" if age is None else f"{span(age)} ago"
-        rows.append([name, condition, each["read"] or "", span(each["interval_seconds"]), success])
+        success = "never" if age is None else f"{format_duration(age)} ago"
+        rows.append([name, condition, each["read"] or "", format_duration(each["interval_seconds"]), success])
         if each["waiting"]:
             notes[each["waiting"]].append(name)
         if each["read"] == READS["poll"]:

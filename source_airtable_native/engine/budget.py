@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from ..config import Resource
+from ..settings.durations import DAY, HOUR, WEEK, format_duration
 from .discovery import base_of
-from .schedule import DAY, HOUR, SCHEMA_KEEP, WEEK, interval_of, next_refresh, span
+from .schedule import SCHEMA_KEEP, interval_of, next_refresh
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ class Forecast:
         if self.stretch > 1:
             text += (
                 f" Unset intervals are {self.stretch:g} times longer (5 minutes become "
-                f"{span(300 * self.stretch)}) for the budget of {self.budget:,}."
+                f"{format_duration(300 * self.stretch)}) for the budget of {self.budget:,}."
             )
         return text
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..config import Resource
 from .discovery import Found
 from .shape import Shape

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -15,6 +16,7 @@ from ..airtable.api import Api
 from ..airtable.auth import Auth, PersonalToken
 from ..airtable.client import Client, Clock
 from ..airtable.errors import NoAccess, ReadError
+from ..airtable.http import HttpPool
 from ..airtable.oauth import OAuth, TokenStore
 from ..airtable.schema import Table
 from ..config import Endpoint, OAuthCredentials
@@ -30,6 +32,7 @@ class Seams:
     clock: Clock = time.time
     token_store: TokenStore | None = None
     """Without one, OAuth tokens are never refreshed."""
+    jitter: Callable[[], float] = random.random
 
 
 class Shared(Generic[T]):
@@ -75,7 +78,7 @@ class Connection:
 
     def schema(self, base_id: str) -> Shared[dict[str, Table]]:
         if base_id not in self._schemas:
-            self._schemas[base_id] = Shared(partial(self.api.tables, base_id), self.clock)
+            self._schemas[base_id] = Shared(partial(self.api.schema, base_id), self.clock)
         return self._schemas[base_id]
 
     async def table(
@@ -98,15 +101,11 @@ async def connect(endpoint: Endpoint, seams: Seams) -> AsyncIterator[Connection]
     auth: Auth = PersonalToken(credentials.access_token)
     if isinstance(credentials, OAuthCredentials):
         auth = OAuth(url, credentials, seams.token_store, seams.clock, seams.transport)
-    client = Client(
-        url,
-        auth,
-        rate=endpoint.advanced.max_requests_per_second,
-        clock=seams.clock,
-        transport=seams.transport,
-    )
+    http = HttpPool(url, seams.transport)
+    rate = endpoint.advanced.max_requests_per_second
+    client = Client(http, auth, rate=rate, clock=seams.clock, jitter=seams.jitter)
     try:
         yield Connection(endpoint, auth, Api(client), seams.clock)
     finally:
         await auth.close()
-        await client.close()
+        await http.close()

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from .shape import Shape
 
 Change = tuple[Json, str]

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from ..airtable.errors import NoAccess, ReadError, Refused
 from ..airtable.schema import Base
-from ..airtable.webhooks import MOST_PER_BASE, PAYLOADS_PER_CALL, Hook, Webhooks
+from ..airtable.webhooks import MOST_WEBHOOKS_PER_BASE, PAYLOADS_PER_CALL, Webhook, WebhookApi
 from ..config import TOKENS_PAGE
+from ..settings.durations import DAY
 from .connection import Connection, Shared
 from .inbox import Inbox
-from .schedule import DAY
 from .state import FeedState, Position
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ class Feed:
         self._base_id = base_id
         self._state = state
         self._now = connection.api.client.airtable_time
-        self._webhooks = Webhooks(connection.api.client, base_id)
+        self._webhooks = WebhookApi(connection.api.client, base_id)
         self._polls = Shared(self._poll, connection.clock)
         self._inboxes: dict[Inbox, Callable[[], int]] = {}
 
@@ -88,16 +88,16 @@ class Feed:
             position and position.hook == self._state.hook and self._now() - position.at < _OLDEST_POSITION
         )
 
-    def _skip_to(self, hook: Hook, inboxes: list[Inbox]) -> None:
+    def _skip_to(self, hook: Webhook, inboxes: list[Inbox]) -> None:
         for inbox in inboxes:
             inbox.skip_to(Position(hook=hook.id, next=hook.next_payload, at=self._now()))
             self._connection.schema(self._base_id).expire()  # A gap can hide a change to it, too.
 
-    async def _attach(self, broken: bool) -> tuple[Hook | None, bool]:
+    async def _attach(self, broken: bool) -> tuple[Webhook | None, bool]:
         """Keeps, adopts or creates a webhook, and says whether it was created."""
         state, began, hook, new, refusal = self._state, self._connection.clock(), None, False, NO_SCOPE
         try:
-            listed = {hook.id: hook for hook in await self._webhooks.hooks()}
+            listed = {hook.id: hook for hook in await self._webhooks.webhooks()}
             refusal = NO_ROLE
             usable = {
                 id: hook for id, hook in listed.items() if hook.usable and not (broken and id == state.hook)
@@ -120,7 +120,7 @@ class Feed:
         self._settle_on(hook, refusal)
         return hook, new
 
-    def _settle_on(self, hook: Hook | None, refusal: str) -> None:
+    def _settle_on(self, hook: Webhook | None, refusal: str) -> None:
         state = self._state
         if not hook and refusal != state.refusal:
             log.info("Base %s is read without the change feed: %s %s", self._base_id, refusal, _GAIN)
@@ -132,7 +132,8 @@ class Feed:
         hook_id, more, calls = self._state.hook, True, 0
         while more:
             began, first = self._now(), min(inbox.position.next for inbox in inboxes if inbox.position)
-            payloads, cursor, more = await self._webhooks.payloads(hook_id, first)
+            page = await self._webhooks.payloads(hook_id, first)
+            payloads, cursor, more = page.payloads, page.cursor, page.has_more
             if any(payload.error for payload in payloads):
                 raise _Broken
             if cursor != first + len(payloads):
@@ -154,7 +155,7 @@ class Feed:
     async def _skip_backlog(self, cursor: int, behind: list[Inbox]) -> None:
         """Jumps to the newest payload, if scanning the tables that are behind is cheaper than reading on."""
         scans = sum(pages() for inbox, pages in self._inboxes.items() if inbox in behind)
-        for hook in await self._webhooks.hooks():
+        for hook in await self._webhooks.webhooks():
             backlog = (hook.next_payload - cursor) / PAYLOADS_PER_CALL
             if hook.id == self._state.hook and hook.usable and backlog > scans:
                 self._skip_to(hook, behind)
@@ -169,9 +170,9 @@ async def feed_refusal(connection: Connection, base: Base) -> str:
     if connection.endpoint.advanced.change_feed == "off":
         return OFF
     try:
-        hooks = await Webhooks(connection.api.client, base.id).hooks()
+        hooks = await WebhookApi(connection.api.client, base.id).webhooks()
     except Refused:
         return NO_SCOPE
     if any(hook.usable for hook in hooks):
         return ""
-    return NO_ROLE if base.permission != "create" else NO_SLOT if len(hooks) >= MOST_PER_BASE else ""
+    return NO_ROLE if base.permission != "create" else NO_SLOT if len(hooks) >= MOST_WEBHOOKS_PER_BASE else ""

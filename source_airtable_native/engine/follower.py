@@ -4,10 +4,10 @@ import logging
 from typing import Protocol
 
 from ..airtable.errors import ReadError
+from ..settings.durations import HOUR
 from .budget import Load
 from .ledger import Ledger, Tally
 from .overview import Overview
-from .schedule import HOUR
 
 log = logging.getLogger(__name__)
 

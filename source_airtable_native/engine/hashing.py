@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from .documents import is_error, without_text_urls, without_urls
 from .shape import Shape
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ..airtable.webhooks import Payload
+from ..airtable.payloads import Payload
 from .shape import Shape
 from .state import Position
 
@@ -35,7 +35,7 @@ class Inbox:
         self.position = position
 
     def note(self, payload: Payload) -> None:
-        self._gap |= self._table_id in payload.created_tables
+        self._gap |= payload.unreadable or self._table_id in payload.created_tables
         if change := payload.tables.get(self._table_id):
             self._exists |= dict.fromkeys(change.created, (True, payload.time))
             self._exists |= dict.fromkeys(change.destroyed, (False, payload.time))

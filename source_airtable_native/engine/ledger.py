@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..airtable.client import Json
 from ..airtable.errors import ReadError
+from ..airtable.responses import Json
+from ..settings.durations import DAY
 from .commits import Binding, Commit, Outbox
 from .documents import Change, tombstone
-from .schedule import DAY
 from .shape import Shape
 from .state import Entry, State
 

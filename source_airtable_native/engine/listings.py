@@ -3,8 +3,8 @@
 import math
 from collections.abc import Awaitable, Callable, Mapping
 
-from ..airtable.client import Json
 from ..airtable.errors import ReadError
+from ..airtable.responses import Json
 from ..airtable.schema import Table
 from ..config import Resource
 from .connection import Connection

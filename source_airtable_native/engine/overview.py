@@ -7,9 +7,10 @@ import time
 from collections.abc import Callable
 
 from ..airtable.errors import ReadError
+from ..settings.durations import HOUR
 from .budget import DISCOVERY_LOAD, Load, forecast
 from .connection import Connection
-from .schedule import HOUR, interval_of
+from .schedule import interval_of
 from .state import Common
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Overview:
         self._expected: set[str] | None = None
         self._loads: dict[str, Load] = {}
         self._forecast_logged = False
+        self._counted = 0
         self._anchor = common.anchor = self.clock() if common.anchor is None else common.anchor
 
     # The timetable
@@ -63,7 +65,8 @@ class Overview:
 
     def count_calls(self) -> None:
         month = month_of(self.clock())
-        self._common.calls = {month: self._common.calls.get(month, 0) + self._client.take_new_calls()}
+        self._common.calls = {month: self._common.calls.get(month, 0) + self.calls - self._counted}
+        self._counted = self.calls
 
     def expect(self, resource_ids: set[str], adopts: bool) -> None:
         self._loads = {id: load for id, load in self._loads.items() if id in resource_ids}

@@ -8,8 +8,8 @@ from datetime import datetime
 
 from ..airtable import formulas
 from ..airtable.api import Api, Query
-from ..airtable.client import Json
 from ..airtable.formulas import PAGE_SIZE
+from ..airtable.responses import Json
 from .documents import Change, compare
 from .hashing import hash_cells
 from .ledger import Ledger

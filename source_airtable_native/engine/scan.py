@@ -102,7 +102,7 @@ async def _settle(reads: Reads, plan: Scan, absent: set[str]) -> None:
 def _width(reads: Reads) -> int:
     """How many walks side by side keep the base's pacer busy."""
     return max(
-        1, min(WALKS_PER_BASE, math.ceil(1.15 * reads.api.client.calls_per_answer(reads.query.base_id)))
+        1, min(WALKS_PER_BASE, math.ceil(1.15 * reads.api.client.calls_per_response(reads.query.base_id)))
     )
 
 

@@ -4,11 +4,7 @@ from functools import lru_cache
 
 from croniter import croniter
 
-from ..checks import seconds
-
-HOUR = 3600.0
-DAY = 24 * HOUR
-WEEK = 7 * DAY
+from ..settings.durations import DAY, HOUR, WEEK, parse_duration
 
 DEFAULT_INTERVALS = {"feed": 300.0, "poll": 300.0, "scan": 900.0, "list": HOUR}
 
@@ -19,7 +15,7 @@ SCHEMA_KEEP = HOUR - 60
 @lru_cache(maxsize=4096)
 def interval_of(setting: str | None, mode: str, stretch: float) -> float:
     if setting:
-        return max(1.0, seconds(setting))
+        return max(1.0, parse_duration(setting))
     return min(DAY, round(DEFAULT_INTERVALS[mode] * stretch))
 
 
@@ -27,13 +23,3 @@ def interval_of(setting: str | None, mode: str, stretch: float) -> float:
 def next_refresh(schedule: str, after: float) -> float:
     """When the schedule next asks for a scan. Without one, a weekly scan still finds deletes."""
     return float(croniter(schedule, after).get_next(float)) if schedule else after + WEEK
-
-
-def span(length: float) -> str:
-    """A length of time in its two largest units, such as `2h 5m`."""
-    parts, rest = list[str](), round(length)
-    for unit, size in (("d", 86400), ("h", 3600), ("m", 60), ("s", 1)):
-        count, rest = divmod(rest, size)
-        if count or parts:
-            parts.append(f"{count}{unit}" if count else "")
-    return " ".join(filter(None, parts[:2])) or "0s"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ..airtable.schema import Field, Table
-from ..checks import with_field_ids
 from ..config import Resource
+from ..settings.filters import with_field_ids
 from .pins import Pins, UnknownName, choices, pinned
 from .privacy import TablePrivacy
 

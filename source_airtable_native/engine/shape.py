@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from ..airtable.api import Query
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..airtable.schema import Field, Table
 from ..config import Resource
 from .privacy import PrivateSource, TablePrivacy

@@ -2,8 +2,8 @@
 
 from ..airtable import formulas
 from ..airtable.api import Api, Query
-from ..airtable.client import Json
 from ..airtable.formulas import ID_ALPHABET, PREFIXES
+from ..airtable.responses import Json
 
 
 def share_read(ids: list[str]) -> float | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..errors import SettingsError
 
 ROOT = "airtable"

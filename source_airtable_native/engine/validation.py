@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ..airtable.errors import NoAccess, ReadError, Refused, Unavailable
-from ..checks import reads_clock
 from ..config import Resource
 from ..errors import SettingsError
+from ..settings.filters import reads_clock
 from .connection import Connection
 from .discovery import METADATA, chosen_bases, kind_of
 from .names import resolve

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..config import Endpoint, Resource
 from ..engine.capture import WHOLE_RANGE, Capture, Options
 from ..engine.commits import Binding
@@ -17,7 +17,7 @@ from ..engine.state import State
 from ..engine.tasks import gather
 from ..engine.validation import resolve_all, validate
 from ..errors import SettingsError
-from ..parsing import parse, parse_all
+from ..parsing import parse_resources, parse_settings
 from . import responses
 from .collections import collection_problems, warn_of_folded_names
 from .publications import moving_problems, published_pins, published_resources, remembered_resources
@@ -114,15 +114,15 @@ def _read(model: type[M], kind: str, body: Any) -> M:
 def _endpoint(config: Json) -> Endpoint:
     """A key that Flow or another connector left in the config is no reason to stop."""
     try:
-        return parse(Endpoint, config, "Endpoint settings")
+        return parse_settings(Endpoint, config, "Endpoint settings")
     except SettingsError as strict:
-        endpoint = parse(Endpoint, config, "Endpoint settings", lenient=True)
+        endpoint = parse_settings(Endpoint, config, "Endpoint settings", lenient=True)
         log.warning("Ignored: %s", " ".join(strict.problems))
         return endpoint
 
 
 def _settings(spec: CaptureSpec) -> tuple[Endpoint, list[Resource]]:
-    resources, problems = parse_all([binding.resource_config for binding in spec.bindings])
+    resources, problems = parse_resources([binding.resource_config for binding in spec.bindings])
     try:
         endpoint = _endpoint(spec.config)
     except SettingsError as error:

@@ -7,7 +7,7 @@ from ..config import Resource
 from ..engine.discovery import METADATA
 from ..engine.pins import pinned
 from ..engine.state import State
-from ..parsing import parse_all
+from ..parsing import parse_resources
 from .requests import BindingSpec, CaptureSpec
 
 
@@ -31,7 +31,7 @@ def published_resources(bindings: Iterable[BindingSpec]) -> dict[str, Resource]:
     resources = {}
     for binding in bindings:
         resource_id = published_id(binding)
-        (resource,), _ = parse_all([binding.resource_config])
+        (resource,), _ = parse_resources([binding.resource_config])
         if resource_id and resource:
             resources[resource_id] = resource
     return resources

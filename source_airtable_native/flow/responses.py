@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 import orjson
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..engine.commits import Commit
 from ..engine.discovery import Found, key_of, kind_of
 from .schemas import document_schema, sourced_schema

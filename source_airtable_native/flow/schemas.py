@@ -1,6 +1,6 @@
 """The JSON schemas of documents: the discovered one, and the column types sent while capturing."""
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..airtable.schema import Field
 from ..engine.discovery import kind_of
 from ..engine.shape import Shape

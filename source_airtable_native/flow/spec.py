@@ -11,6 +11,7 @@ DOCUMENTATION = "https://airtable.com/developers/web/api"
 
 
 def spec() -> dict[str, Any]:
+    """The whole response line."""
     return {
         "spec": {
             "protocol": PROTOCOL,
@@ -52,7 +53,10 @@ def _oauth2() -> dict[str, Any]:
 
 def _schema(model: type[Settings]) -> dict[str, Any]:
     schema = model.model_json_schema()
-    return _for_flow(schema, schema.pop("$defs", {}))
+    definitions = schema.pop("$defs", {})
+    for model_schema in (schema, *definitions.values()):
+        del model_schema["description"]  # It is the class's docstring, which is not written for users.
+    return _for_flow(schema, definitions)
 
 
 def _for_flow(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

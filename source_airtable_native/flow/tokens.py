@@ -7,13 +7,13 @@ import os
 import httpx
 import orjson
 
-from ..airtable.client import Json
 from ..airtable.errors import Unavailable
 from ..airtable.http import CallFailed, Http
 from ..airtable.oauth import Refresh
-from ..checks import check_url
+from ..airtable.responses import Json
 from ..config import OAuthCredentials
 from ..errors import SettingsError
+from ..settings.urls import check_url
 from .spec import spec
 
 log = logging.getLogger(__name__)

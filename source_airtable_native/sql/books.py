@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import orjson
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..engine.state import ROOT, VERSION, State, merge
 from ..errors import SettingsError
 from .database import Database, marks, number_for, quote

@@ -1,6 +1,6 @@
 """Turns one binding's documents into rows."""
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..engine.commits import Binding
 from ..engine.shape import Shape
 from .books import Layout

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..airtable.client import Json
+from ..airtable.responses import Json
 from ..airtable.schema import Field
 from ..engine.discovery import kind_of
 from ..engine.shape import Shape

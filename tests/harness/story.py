@@ -72,7 +72,11 @@ class Story:
             "credentials": {"access_token": TOKEN},
             "advanced": {"api_base_url": "http://127.0.0.1", "monthly_call_budget": 0},
         }
-        self.seams = Seams(self.sandbox.transport(), lambda: self.now() + self.host_clock_error)
+        self.seams = Seams(
+            self.sandbox.transport(),
+            lambda: self.now() + self.host_clock_error,
+            jitter=random.Random(seed).random,
+        )
         self.host = (partial(SyncHost, database) if database else Host)(self.loop, self.seams, self.config)
         self._seen = {}
         self._counted = 0
