@@ -319,3 +319,85 @@ def test_history_is_kept_until_it_is_purged(served, database, at_once):
     before = dump(database)
     assert "Purged 0 stored" in served.run("sync", "--once", "--purge-excluded", SYNC_URL=database).stderr
     assert dump(database) == before
+
+
+def sync(served, *bindings, purge=False):
+    served.catalog(*bindings)
+    return served.run("sync", "--once", "--history", *(["--purge-excluded"] if purge else [])).stderr
+
+
+STAFF = {"name": "Shop/Staff", "exclude_fields": ["Salary"]}
+TEAMS = {"name": "Shop/Teams"}
+
+
+@pytest.mark.parametrize("removed", [False, True])
+def test_a_purge_spares_a_kept_field_of_a_binding_that_no_longer_runs(served, removed):
+    add_hr(served.base)
+    teams = TEAMS | {"keep_derived_fields": ["Payroll"]}
+    sync(served, STAFF, teams)
+
+    sync(served, STAFF, *([] if removed else [{"resource": teams, "disable": True}]), purge=True)
+
+    assert (
+        SECRET in query(f"sqlite:///{served.folder}/airtable.db", "SELECT * FROM shop__teams")[0]["payroll"]
+    )
+
+
+def test_a_purge_erases_what_a_field_held_while_it_was_derived_and_only_once(served):
+    staff, _ = add_hr(served.base)
+    database = f"sqlite:///{served.folder}/airtable.db"
+    sync(served, {"name": "Shop/Staff"}, TEAMS)
+    sync(served, STAFF, TEAMS)
+    staff.change_field("Monthly", formula="{Name}")
+
+    said = sync(served, STAFF, TEAMS, purge=True)
+
+    assert SECRET not in dump(database) and "To erase them" not in said
+    assert query(database, "SELECT monthly__text FROM shop__staff") == [{"monthly__text": "Kit"}]
+    assert "Purged 0 stored" in sync(served, STAFF, TEAMS, purge=True)
+
+
+def test_a_purge_names_a_deleted_field_whose_id_then_erases_it(served):
+    staff, _ = add_hr(served.base)
+    monthly = staff.field("Monthly")["id"]
+    sync(served, {"name": "Shop/Staff"})
+    staff.delete_field("Monthly")
+
+    said = sync(served, STAFF, purge=True)
+    assert f"add {monthly} to the table's exclude_fields" in said and "To erase them, run" not in said
+    sync(served, STAFF | {"exclude_fields": ["Salary", monthly]}, purge=True)
+
+    assert SECRET not in dump(f"sqlite:///{served.folder}/airtable.db")
+
+
+def test_a_purge_erases_links_that_were_captured_as_text(served):
+    staff, _ = add_hr(served.base)
+    sync(served, TEAMS | {"cell_format": "string", "time_zone": "UTC", "user_locale": "en"})
+
+    sync(served, {"name": "Shop/Staff", "exclude_fields": ["Name"]}, TEAMS, purge=True)
+
+    stored = dump(f"sqlite:///{served.folder}/airtable.db")
+    assert "Kit" not in stored and min(staff.records) in stored
+
+
+def test_a_purge_leaves_no_value_in_postgresqls_statistics(served, postgres):
+    table = served.base.add_table("Staff", {"Name": "singleLineText", "Doctors": "multipleCollaborators"})
+    table.create_many([{"Doctors": [{"name": "Dr No"}]}] * 20)
+    served.catalog()
+    served.run("sync", "--once", "--child-tables", SYNC_URL=postgres)
+    query(postgres, "ANALYZE")
+    statistics = "SELECT most_common_vals::text FROM pg_stats WHERE schemaname = 'public'"
+    assert "Dr No" in str(query(postgres, statistics))
+
+    served.catalog({"name": "Shop/Staff", "exclude_fields": ["Doctors"]})
+    served.run("sync", "--once", "--purge-excluded", SYNC_URL=postgres)
+
+    assert "Dr No" not in str(query(postgres, statistics))
+
+
+def test_validate_finds_a_misspelt_exclusion_of_a_disabled_binding(served):
+    staff, _ = add_hr(served.base)
+    resource = STAFF | {"id": f"{served.base.id}/{staff.id}", "exclude_fields": ["Salry"]}
+    served.catalog({"resource": resource, "disable": True})
+
+    assert "no field 'Salry'" in served.run("validate", code=2).stderr

@@ -9,6 +9,7 @@ from ..engine.capture import Options
 from ..engine.commits import Binding
 from ..engine.connection import Connection
 from ..engine.names import resolve
+from ..engine.privacy import pin_stored_field_ids
 from ..engine.state import State
 from ..engine.validation import resolve_all
 from ..errors import SettingsError
@@ -36,6 +37,9 @@ async def bind(
         for number, (id, listed) in enumerate(zip(ids, catalog.enabled, strict=True))
     ]
 
+    for binding in bindings:
+        if entry := state.entries.get(binding.id):
+            pin_stored_field_ids(entry.pins, binding.resource, entry.sent_names)
     off = await disabled_resources(connection, catalog, pins)
     disabled = {resource_id for resource_id, _ in off}
     state.common.disabled = {resource.name: id for id, resource in off if not resource.id}
@@ -64,11 +68,14 @@ async def disabled_resources(
 
     Each must be found, or its table would be taken for a new one, or its private fields would be revealed.
     """
-    return [
-        (await resolve(connection, listed.resource, pins), listed.resource)
-        for listed in catalog.bindings
-        if listed.disabled and (catalog.adds_bindings or listed.resource.has_private_fields)
-    ]
+    found = []
+    for resource in (listed.resource for listed in catalog.bindings if listed.disabled):
+        if catalog.adds_bindings or resource.has_private_fields or resource.keep_derived_fields:
+            try:
+                found.append((await resolve(connection, resource, pins), resource))
+            except SettingsError as error:
+                raise SettingsError(f"{error} If its table is gone for good, remove the binding.") from None
+    return found
 
 
 async def listed_ids(connection: Connection, catalog: Catalog) -> list[str | None]:

@@ -36,4 +36,10 @@ def disabled_binding_problems(catalog: Catalog) -> list[str]:
                 f"{about} has private fields, and Flow does not tell the connector of a binding that it has "
                 "never published. Enable it with filter_by_formula: FALSE(), which captures no record."
             )
+        elif listed.resource.has_private_fields:
+            log.warning(
+                "%s has private fields. The commands apply them. Flow applies only those that the binding "
+                "had when it was last published enabled.",
+                about,
+            )
     return problems

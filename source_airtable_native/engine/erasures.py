@@ -9,7 +9,7 @@ from ..errors import SettingsError
 from .connection import Connection
 from .discovery import kind_of
 from .pins import pinned
-from .privacy import Privacy, TablePrivacy
+from .privacy import BasePrivacy, Privacy, TablePrivacy, forget_formerly_derived
 from .state import Entry, State
 
 
@@ -21,6 +21,12 @@ class Erasure:
     """The ids of the excluded and withheld fields."""
     hashed: Mapping[str, float | None]
     """By field id, when its hashing began, or None if it has not yet."""
+    private_as_text: Collection[str]
+    """The ids of links whose values are private where they were captured as text."""
+    formerly_derived: Collection[str]
+    """The ids of fields whose past values are private, although their current ones are not."""
+    existing: Collection[str]
+    """The ids of the fields that the table has now."""
 
 
 async def find_erasures(
@@ -43,24 +49,48 @@ async def find_erasures(
         for resource_id in {*captured, *(f"{base_id}/{table_id}" for table_id in schema)}:
             erasures[resource_id] = _erasure(
                 schema.get(resource_id.partition("/")[2]),
-                settings.get(resource_id) or Resource(name=resource_id),
+                settings.get(resource_id),
                 state.entries.get(resource_id) or Entry(),
-                base.whole,
+                base,
             )
     return erasures
 
 
-def _erasure(table: Table | None, resource: Resource, entry: Entry, private: TablePrivacy) -> Erasure:
-    derived = private.derived_for(resource)
+def _erasure(table: Table | None, resource: Resource | None, entry: Entry, base: BasePrivacy) -> Erasure:
+    """`resource` is None for a table that no binding lists. What was last kept of it stays."""
+    private = base.whole
     names = {field.id: field.name for field in table.fields()} if table else {}
-    withheld = set(derived)
+    kept = _kept(resource, entry, names, private) if resource else set(entry.kept)
+    return Erasure(
+        removed=(private.derived.keys() - kept).union(private.excluded),
+        hashed={field_id: entry.hashed.get(field_id) for field_id in private.hashed},
+        private_as_text=private.derived_as_text.keys() - kept,
+        formerly_derived=set(base.formerly_derived) - kept,
+        existing=names.keys(),
+    )
+
+
+def _kept(resource: Resource, entry: Entry, names: dict[str, str], private: TablePrivacy) -> set[str]:
+    # A kept field stays kept after it is deleted in Airtable.
+    candidates = dict.fromkeys(private.derived, "") | names
+    kept = set()
     for name in resource.keep_derived_fields:
-        # A kept field stays kept after it is deleted in Airtable.
-        kept = pinned(entry.pins, "keep_derived_fields", name, dict.fromkeys(derived, "") | names)
-        if kept is None:
+        field_ids = pinned(entry.pins, "keep_derived_fields", name, candidates)
+        if field_ids is None:
             raise SettingsError(
                 f"Nothing was purged. keep_derived_fields: {resource.name} has no field {name!r}. Correct it."
             )
-        withheld.difference_update(kept)
-    hashed = {field_id: entry.hashed.get(field_id) for field_id in private.hashed}
-    return Erasure(withheld.union(private.excluded), hashed)
+        kept.update(field_ids)
+    return kept
+
+
+def note_purge(state: State, erasures: Mapping[str, Erasure], now: float) -> None:
+    """Notes in the state that the private values are gone, so that the log does not ask for a purge."""
+    for resource_id, erasure in erasures.items():
+        if resource_id in state.entries or resource_id in state.common.other_pins:
+            forget_formerly_derived(state.pins_of(resource_id))
+        if entry := state.entries.get(resource_id):
+            entry.purged = sorted({*erasure.removed, *erasure.private_as_text}.intersection(entry.sent_names))
+            entry.hashed = {
+                id: since or now for id, since in erasure.hashed.items() if id in erasure.existing
+            }

@@ -1,7 +1,7 @@
 """Decides which fields of a base are private: excluded, hashed, or derived from one of those."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,6 +11,10 @@ from .derivation import Derivation, Form
 from .pins import Pins, pinned
 
 Setting = Literal["exclude_fields", "hash_fields"]
+
+# These keys among a binding's pins, followed by a private field's id, hold the ids of other fields.
+_DERIVED = "derived from "
+_FORMERLY_DERIVED = "formerly derived from "
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class TablePrivacy:
     derived: Mapping[str, PrivateSource] = field(default_factory=dict)
     derived_as_text: Mapping[str, PrivateSource] = field(default_factory=dict)
     """The derived fields when cells are read as text, which adds links that show a private field."""
+    converted: frozenset[str] = frozenset()
+    """The derived fields that have been converted to editable ones."""
     hash_key: bytes = field(default=b"", repr=False)
     problem: str = ""
     """Why the table must not be read."""
@@ -56,6 +62,8 @@ class BasePrivacy:
     """All tables' fields together. It includes private fields that have been deleted in Airtable."""
     problems: Mapping[str, str] = field(default_factory=dict)
     """By table id."""
+    formerly_derived: Collection[str] = ()
+    """The fields that were derived and have been changed to read something else, since the last purge."""
 
     def of(self, table: Table) -> TablePrivacy:
         """The part that concerns one table."""
@@ -122,12 +130,17 @@ class Privacy:
         for resource_id, resource in self._by_base[base_id]:
             table = tables.get(resource_id.split("/")[1])
             sources.add(resource, table, self._pins_of(resource_id))
-        derived, derived_as_text = sources.find_derived(Derivation(tables))
+        derivation = Derivation(tables)
+        derived, derived_as_text = sources.find_derived(derivation)
         for resource_id, _ in self._by_base[base_id]:
             self._save_pins(resource_id)
         hashed = {id: source for id, source in sources.hashed.items() if id not in sources.excluded}
-        whole = TablePrivacy(True, sources.excluded, hashed, derived, derived_as_text, self._hash_key)
-        return BasePrivacy(whole, sources.problems)
+        present = [derivation.fields[field_id] for field_id in derived if field_id in derivation.fields]
+        converted = frozenset(each.id for each in present if each.has_known_type and not each.computed)
+        whole = TablePrivacy(
+            True, sources.excluded, hashed, derived, derived_as_text, converted, self._hash_key
+        )
+        return BasePrivacy(whole, sources.problems, sources.formerly_derived() - derived.keys())
 
 
 class _Sources:
@@ -194,7 +207,7 @@ class _Sources:
         """
         frozen = {}
         for origin, pins in self._pins.items():
-            for field_id in pins.get(_derived_key(origin), ()):
+            for field_id in pins.get(_DERIVED + origin, ()):
                 current = derivation.fields.get(field_id)
                 if current is None or current.broken or not current.computed:
                     frozen[field_id] = origin
@@ -207,11 +220,31 @@ class _Sources:
             if form.of == "value":
                 derived_from[origin].append(form.id)
         for origin, pins in self._pins.items():
+            released = set(pins.pop(_DERIVED + origin, ())).difference(derived_from[origin])
+            if released:
+                pins[_FORMERLY_DERIVED + origin] = sorted(
+                    released.union(pins.get(_FORMERLY_DERIVED + origin, ()))
+                )
             if derived_from[origin]:
-                pins[_derived_key(origin)] = sorted(derived_from[origin])
-            else:
-                pins.pop(_derived_key(origin), None)
+                pins[_DERIVED + origin] = sorted(derived_from[origin])
+
+    def formerly_derived(self) -> set[str]:
+        """The fields that were once derived from a field that is still private."""
+        return {
+            field_id
+            for origin, pins in self._pins.items()
+            for field_id in pins.get(_FORMERLY_DERIVED + origin, ())
+        }
 
 
-def _derived_key(field_id: str) -> str:
-    return f"derived from {field_id}"
+def forget_formerly_derived(pins: Pins) -> None:
+    """Notes that a purge has erased what these fields held while they were derived."""
+    for key in [key for key in pins if key.startswith(_FORMERLY_DERIVED)]:
+        del pins[key]
+
+
+def pin_stored_field_ids(pins: Pins, resource: Resource, stored_ids: Collection[str]) -> None:
+    """Lets `exclude_fields` name, by its id, a field that was captured and has been deleted in Airtable."""
+    for name in resource.exclude_fields:
+        if name.startswith("fld") and name in stored_ids:
+            pinned(pins, "exclude_fields", name, {name: ""})

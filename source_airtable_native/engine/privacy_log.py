@@ -10,11 +10,13 @@ log = logging.getLogger(__name__)
 
 def withheld_notes(shape: Shape) -> list[str]:
     """A sentence for each withheld field, which names the private field behind it."""
-    return [
-        f'"{field.name}" is withheld, because it can reveal {source}. To capture it, list it in '
-        "keep_derived_fields."
-        for field, source in shape.withheld
-    ]
+    notes = []
+    for field, source in shape.withheld:
+        note = f'"{field.name}" is withheld, because it can reveal {source}. '
+        if field.id in shape.privacy.converted:
+            note += "It is no longer computed, so a new copy would not know that: add it to exclude_fields. "
+        notes.append(note + "To capture it, list it in keep_derived_fields.")
+    return notes
 
 
 def note_private_fields(entry: Entry, shape: Shape, now: float) -> None:
@@ -39,7 +41,7 @@ def note_private_fields(entry: Entry, shape: Shape, now: float) -> None:
     }
     for field in shape.table.fields() if newly_private else ():
         was_sent = field.id in entry.sent_names or field.name in entry.sent_names
-        if was_sent and field.id in newly_private:
+        if was_sent and field.id in newly_private and field.id not in entry.purged:
             log.warning(
                 '%s: "%s" was captured, and is now %s. Its earlier values stay in history and deleted rows. '
                 "To erase them, run `sync --purge-excluded`, or under Flow reset the collection.",
@@ -47,6 +49,8 @@ def note_private_fields(entry: Entry, shape: Shape, now: float) -> None:
                 *newly_private[field.id],
             )
 
+    entry.purged = []
     entry.excluded = sorted(privacy.excluded)
     entry.withheld = sorted(field.id for field, _ in shape.withheld)
+    entry.kept = sorted(privacy.derived_for(shape.resource).keys() & {f.id for f in shape.columns().values()})
     entry.hashed = {field_id: entry.hashed.get(field_id, now) for field_id in privacy.hashed}

@@ -68,6 +68,10 @@ class Entry(BaseModel):
     """The ids of the table's excluded fields."""
     withheld: list[str] = []
     """The ids of the fields that are withheld because they are derived from a private one."""
+    kept: list[str] = []
+    """The ids of the derived fields that `keep_derived_fields` lets through."""
+    purged: list[str] = []
+    """The ids of the fields that a purge has erased, until the table's fields are next worked out."""
     hashed: dict[str, float] = {}
     """When hashing began, by field id. What was stored earlier is in clear."""
     pages: int = 0

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..airtable.errors import NoAccess, ReadError, Refused, Unavailable
@@ -127,6 +128,12 @@ async def validate(
             log.warning("%s", problem)
         return []
 
+    for resource_id, resource in disabled:
+        if resource.has_private_fields and resource_id not in known:
+            with suppress(ReadError):  # Nothing can be derived from a table that is out of reach.
+                table, schema = await connection.table(resource_id)
+                if problem := privacy.of_table(table, schema).problem:
+                    problems.append(f'Binding "{resource.name}": {problem}')
     found = await gather(check(id, resource) for id, resource in known.items() if id not in METADATA)
     return Validated(ids, problems + [problem for each in found for problem in each], field_names)
 

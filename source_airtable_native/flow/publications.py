@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..checks import is_resource_id
 from ..config import Resource
 from ..engine.discovery import METADATA
-from ..engine.pins import pinned
+from ..engine.privacy import pin_stored_field_ids
 from ..engine.state import State
 from ..parsing import parse_resources
 from .requests import BindingSpec, CaptureSpec
@@ -44,10 +44,8 @@ def remembered_resources(state: State, known_ids: set[str]) -> dict[str, Resourc
         if resource_id in known_ids or not (entry.excluded or entry.hashed):
             continue
         field_ids = [*entry.excluded, *entry.hashed]
-        for field_id in field_ids:
-            # Pinned now, an id stays valid even if its field has been deleted since.
-            pinned(entry.pins, "exclude_fields", field_id, {field_id: ""})
         resources[resource_id] = Resource(name=resource_id, exclude_fields=field_ids)
+        pin_stored_field_ids(entry.pins, resources[resource_id], field_ids)
     return resources
 
 

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from hashlib import blake2b
 from typing import Any, ClassVar
@@ -53,8 +53,11 @@ class Database(ABC):
     def ensure_schema(self, schema: str) -> None: ...
 
     @abstractmethod
-    def compact(self, tables: list[str]) -> None:
-        """Frees the storage of these tables' overwritten values. It runs outside a transaction."""
+    def compact(self, tables: Mapping[str, Mapping[str, Any]]) -> None:
+        """Rewrites these tables' storage without their overwritten values. It runs outside a transaction.
+
+        Each table comes with the values of a row that may stand in it for a moment, or with none.
+        """
 
     @abstractmethod
     def close(self) -> None: ...

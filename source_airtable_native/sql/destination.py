@@ -114,7 +114,8 @@ class Destination:
                 for resource_id, erasure in erasures.items():
                     erased += purge_records(self._parts_of(resource_id).tables, erasure)
             tables = [table for id in (*erasures, "tables") for table in self._parts_of(id).tables.values()]
-            self._db.compact([table.sql for table in tables if table.present])
+            placeholders = {table.sql: table.placeholder_key() for table in tables if table.present}
+            self._db.compact(placeholders | {book(self._db, name): {} for name in ("catalog", "ledger")})
         return erased
 
     def close(self) -> None:

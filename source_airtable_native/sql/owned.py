@@ -8,7 +8,7 @@ from typing import Any
 from .books import book
 from .database import Database, Row, listed, number_for, quote
 from .names import free_name
-from .values import FIT, as_json, has_nul, without_nul
+from .values import FIT, as_json, has_nul, timestamp, without_nul
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +68,11 @@ class OwnedTable:
     @property
     def key_size(self) -> int:
         return 2 if self.part else 1
+
+    def placeholder_key(self) -> Values:
+        """The key of a row that belongs to no record, by column name."""
+        values = {"text": "", "integer": 0, "datetime": timestamp(0)}
+        return {column.name: values[column.kind] for column in list(self.columns.values())[: self.key_size]}
 
     def is_there(self) -> bool:
         return bool(self.key_name) and self.db.has_key(self.schema, self.name, self.key_name)

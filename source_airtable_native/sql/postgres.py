@@ -1,7 +1,7 @@
 """PostgreSQL, through psycopg."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import TextLoader
 
 from ..errors import DestinationError, SettingsError
-from .database import Database, Row, number_for, quote
+from .database import Database, Row, listed, marks, number_for, quote
 
 _BAD_URL = (
     "The PostgreSQL URL is malformed. Write postgresql://user:password@host:port/database, and "
@@ -82,10 +82,21 @@ class Postgres(Database):
         if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", schema):
             self.execute(f"CREATE SCHEMA {quote(schema)}")
 
-    def compact(self, tables: list[str]) -> None:
-        with self._plain_errors():
-            for table in tables:
-                self.execute(f"VACUUM (ANALYZE) {table}")  # The planner's statistics hold sample values.
+    def compact(self, tables: Mapping[str, Mapping[str, Any]]) -> None:
+        for table, placeholder in tables.items():
+            with self.transaction():
+                # The planner's statistics hold sample values, and analyzing an empty table keeps them.
+                needs_row = placeholder and not self.execute(f"SELECT 1 FROM {table} LIMIT 1")
+                if needs_row:
+                    values = list(placeholder.values())
+                    self.execute(
+                        f"INSERT INTO {table} ({listed(placeholder)}) VALUES ({marks(values)})", *values
+                    )
+                self.execute(f"ANALYZE {table}")
+                if needs_row:
+                    self.execute(f"DELETE FROM {table}")
+            with self._plain_errors():
+                self.execute(f"VACUUM FULL {table}")
 
     def close(self) -> None:
         self._connection.close()

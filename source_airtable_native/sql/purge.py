@@ -1,6 +1,8 @@
 """`--purge-excluded`: erases the values of private fields that were stored before they became private."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import orjson
 
@@ -10,6 +12,8 @@ from .books import book
 from .database import number_for, quote
 from .owned import Column, OwnedTable, field_id_of
 from .values import as_json, timestamp
+
+log = logging.getLogger(__name__)
 
 _HISTORY = "history"
 
@@ -41,8 +45,25 @@ def _purge_columns(table: OwnedTable, erasure: Erasure) -> int:
             # A clear value can look like a hash, and a row's time can be later than its values.
             written = "_valid_from" if table.part else "_synced_at"
             erased += _erase(table, column, f"{written} < ?", timestamp(since))
-            erased += _erase_unhashed(table, column)
+            erased += _erase_values(table, column, lambda value: not could_be_hashed(value))
+        elif field_id in erasure.private_as_text:
+            erased += _erase_values(table, column, lambda value: isinstance(value, str))
+        elif field_id in erasure.formerly_derived:
+            erased += _erase(table, column, "1 = 1")  # The current values are read again.
+        elif field_id.startswith("fld") and field_id not in erasure.existing:
+            _warn_of_deleted_field(table, column, field_id)
     return erased
+
+
+def _warn_of_deleted_field(table: OwnedTable, column: Column, field_id: str) -> None:
+    if _count(table, f"{quote(column.name)} IS NOT NULL"):
+        log.warning(
+            "%s.%s holds values of a field that was deleted in Airtable, so what it was computed from is "
+            "unknown. To erase them, add %s to the table's exclude_fields, and purge again.",
+            table.name,
+            column.name,
+            field_id,
+        )
 
 
 def _erase(table: OwnedTable, column: Column, condition: str, *parameters: str) -> int:
@@ -53,11 +74,11 @@ def _erase(table: OwnedTable, column: Column, condition: str, *parameters: str) 
     return count
 
 
-def _erase_unhashed(table: OwnedTable, column: Column) -> int:
+def _erase_values(table: OwnedTable, column: Column, is_private: Callable[[Any], bool]) -> int:
     clear = [
         tuple(key)
         for value, *key in table.db.stream(_select_filled(table, quote(column.name)))
-        if not could_be_hashed(orjson.loads(value) if column.kind == "json" else value)
+        if is_private(orjson.loads(value) if column.kind == "json" else value)
     ]
     table.db.execute_many(f"{_update(table, column)} WHERE {_by_key(table)}", clear)
     return len(clear)

@@ -1,7 +1,7 @@
 """SQLite, through the standard library."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
@@ -78,7 +78,7 @@ class Sqlite(Database):
     def ensure_schema(self, schema: str) -> None:
         """There is only one."""
 
-    def compact(self, tables: list[str]) -> None:
+    def compact(self, tables: Mapping[str, Mapping[str, Any]]) -> None:
         with self._plain_errors():
             self.execute("VACUUM")
             ((blocked, _, _),) = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -11,7 +11,7 @@ from ..engine.capture import Capture, Options
 from ..engine.commits import Binding, Commit
 from ..engine.connection import Connection
 from ..engine.discovery import METADATA
-from ..engine.erasures import find_erasures
+from ..engine.erasures import find_erasures, note_purge
 from ..engine.state import State
 from ..engine.tasks import gather
 from .destination import Destination, Dropped
@@ -52,6 +52,9 @@ async def purge_excluded(connection: Connection, destination: Destination, bind:
     resources = [*options.disabled, *((binding.id, binding.resource) for binding in bindings)]
     erasures = await find_erasures(connection, resources, state)
     erased = await asyncio.to_thread(destination.purge, erasures)
+    note_purge(state, erasures, connection.clock())
+    patches = [state.patch(resource_id if resource_id in state.entries else None) for resource_id in erasures]
+    await asyncio.to_thread(destination.write, [Commit(patch) for patch in patches])
     log.info("Purged %s stored values of private fields.", f"{erased:,}")
 
 

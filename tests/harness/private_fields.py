@@ -28,6 +28,8 @@ class PrivateFields(logging.Handler):
         }
         self.tainted = {self.field_id}
         """The private field, and all that have ever been derived from it."""
+        self.derive(orders, "Derived", 0)
+        self.derive(customers, "Derived", 1)
         self.may_be_in_answers = setting == "hash_fields"
         self.leaks = []
         story.config["advanced"]["hash_key"] = HASH_KEY
