@@ -9,6 +9,7 @@ from source_airtable_native.config import Endpoint, Resource
 from source_airtable_native.engine.connection import connect
 from source_airtable_native.engine.plan import plan
 from source_airtable_native.engine.privacy import Privacy
+from source_airtable_native.settings.resource_id import ResourceId
 from tests.harness.story import DAY, MINUTE, PLAIN, POLLED, Story
 
 
@@ -25,7 +26,7 @@ def base_of_20_tables(feed, **advanced):
 
 def planned(story, tables):
     async def ask():
-        resources = {f"{table.base.id}/{table.id}": Resource(name=table.name) for table in tables}
+        resources = {ResourceId(table.base.id, table.id): Resource(name=table.name) for table in tables}
         async with connect(Endpoint.model_validate(story.config), story.seams) as connection:
             return await plan(
                 connection, resources, Privacy([], None), adopts=False

@@ -16,6 +16,7 @@ from source_airtable_native.engine.commits import Binding, Commit
 from source_airtable_native.engine.privacy import TablePrivacy
 from source_airtable_native.engine.shape import shape_of
 from source_airtable_native.engine.state import Entry
+from source_airtable_native.settings.resource_id import ResourceId
 from source_airtable_native.sql.books import Layout
 from source_airtable_native.sql.destination import Destination
 from source_airtable_native.sql.urls import open_database
@@ -197,7 +198,7 @@ def databases(served):
 
 def one_commit(url, table):
     """The median time to store one changed record, in milliseconds."""
-    binding = Binding(f"{table.base.id}/{table.id}", Resource(name=table.name), 0, table.id, "")
+    binding = Binding(ResourceId(table.base.id, table.id), Resource(name=table.name), 0, table.id, "")
     shape = shape_of(
         Table.of(table.base.id, table.definition()), binding.resource, Entry(), TablePrivacy(), as_rows=True
     )

@@ -5,13 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .settings.durations import parse_duration
+from .settings.resource_id import ResourceId
 
-_RESOURCE_ID = re.compile(r"bases|tables|app[0-9A-Za-z]+/tbl[0-9A-Za-z]+(/comments)?")
 _LONGEST_SCHEDULE = 1000
-
-
-def is_resource_id(text: str) -> bool:
-    return bool(_RESOURCE_ID.fullmatch(text))
 
 
 def check_interval(interval: Any) -> str:
@@ -58,9 +54,7 @@ def check_secret(secret: str) -> str:
 
 def check_id(text: str) -> str:
     """Accepts a resource id."""
-    if not is_resource_id(text):
-        raise ValueError(f"{text!r} is not <base id>/<table id>, bases or tables. Copy it from `discover`")
-    return text
+    return str(ResourceId.parse(text))
 
 
 def normalize_choice(value: Any) -> Any:

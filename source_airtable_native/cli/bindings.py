@@ -8,12 +8,13 @@ from ..config import Resource
 from ..engine.capture import Options
 from ..engine.commits import Binding
 from ..engine.connection import Connection
-from ..engine.names import resolve
+from ..engine.names import NameResolver
 from ..engine.privacy import pin_stored_field_ids
 from ..engine.state import State
 from ..engine.validation import resolve_all
 from ..errors import SettingsError
 from ..parsing import parse_settings
+from ..settings.resource_id import ResourceId
 from .catalog import Catalog
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ async def bind(
 
     ids = await resolve_all(connection, [listed.resource for listed in catalog.enabled], pins)
     bindings = [
-        placed(Binding(id, listed.resource, number, id, "", str(listed.backfill or "")), listed.target)
+        placed(Binding(id, listed.resource, number, str(id), "", str(listed.backfill or "")), listed.target)
         for number, (id, listed) in enumerate(zip(ids, catalog.enabled, strict=True))
     ]
 
@@ -42,7 +43,7 @@ async def bind(
             pin_stored_field_ids(entry.pins, binding.resource, entry.sent_names)
     off = await disabled_resources(connection, catalog, pins)
     disabled = {resource_id for resource_id, _ in off}
-    state.common.disabled = {resource.name: id for id, resource in off if not resource.id}
+    state.common.disabled = {resource.name: str(id) for id, resource in off if not resource.id}
 
     def adopt(binding: Binding) -> Binding | None:
         return None if binding.id in disabled else placed(binding)
@@ -50,8 +51,8 @@ async def bind(
     again = set()
     for name in resync:
         try:
-            resource_id = await resolve(
-                connection, parse_settings(Resource, {"name": name}, "--resync"), pins
+            resource_id = await NameResolver(connection, pins).resolve(
+                parse_settings(Resource, {"name": name}, "--resync")
             )
         except SettingsError as error:
             raise SettingsError(f"--resync: {error}") from None
@@ -62,8 +63,8 @@ async def bind(
 
 
 async def disabled_resources(
-    connection: Connection, catalog: Catalog, pins: dict[str, str]
-) -> list[tuple[str, Resource]]:
+    connection: Connection, catalog: Catalog, pins: dict[str, ResourceId]
+) -> list[tuple[ResourceId, Resource]]:
     """The ids and settings of the disabled bindings that have an effect.
 
     Each must be found, or its table would be taken for a new one, or its private fields would be revealed.
@@ -72,18 +73,18 @@ async def disabled_resources(
     for resource in (listed.resource for listed in catalog.bindings if listed.disabled):
         if catalog.adds_bindings or resource.has_private_fields or resource.keep_derived_fields:
             try:
-                found.append((await resolve(connection, resource, pins), resource))
+                found.append((await NameResolver(connection, pins).resolve(resource), resource))
             except SettingsError as error:
                 raise SettingsError(f"{error} If its table is gone for good, remove the binding.") from None
     return found
 
 
-async def listed_ids(connection: Connection, catalog: Catalog) -> list[str | None]:
+async def listed_ids(connection: Connection, catalog: Catalog) -> list[ResourceId | None]:
     """The id of each of the catalog's bindings, where it can be found."""
-    ids: list[str | None] = []
+    ids: list[ResourceId | None] = []
     for listed in catalog.bindings:
         try:
-            ids.append(await resolve(connection, listed.resource, {}))
+            ids.append(await NameResolver(connection, {}).resolve(listed.resource))
         except SettingsError as error:
             log.warning("%s", error)
             ids.append(None)

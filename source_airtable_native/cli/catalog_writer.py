@@ -7,8 +7,9 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from ..engine.discovery import Found, key_of
+from ..engine.discovery import Found
 from ..flow.schemas import document_schema
+from ..settings.resource_id import ResourceId
 from .catalog import Catalog
 from .files import replace_file
 from .flow_checks import has_flow_identity
@@ -31,7 +32,9 @@ captures:
 """
 
 
-def write_catalog(path: Path, catalog: Catalog, listed_ids: list[str | None], new: list[Found]) -> None:
+def write_catalog(
+    path: Path, catalog: Catalog, listed_ids: list[ResourceId | None], new: list[Found]
+) -> None:
     """Adds the new resources, and brings the listed bindings up to date for Flow.
 
     `listed_ids` holds the id of each binding in the file, where it is known.
@@ -52,7 +55,7 @@ def write_catalog(path: Path, catalog: Catalog, listed_ids: list[str | None], ne
             continue
         # Publishing gives an enabled binding its identity, unless it has another connector's.
         if not has_flow_identity(listed) and (listed.disabled or listed.flow_path):
-            binding["resource"]["id"] = resource_id
+            binding["resource"]["id"] = str(resource_id)
             binding["resource"].pop("_meta", None)
             changed = True
         if listed.flow_path and not has_flow_identity(listed) and listed.target in collections:
@@ -72,9 +75,9 @@ def write_catalog(path: Path, catalog: Catalog, listed_ids: list[str | None], ne
     replace_file(path, text.getvalue())
 
 
-def _collection(resource_id: str) -> Any:
+def _collection(resource_id: ResourceId) -> Any:
     collection = {
-        "key": key_of(resource_id),
+        "key": resource_id.key_pointers,
         "writeSchema": document_schema(resource_id),
         "readSchema": _READ_SCHEMA,
     }

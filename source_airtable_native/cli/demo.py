@@ -19,6 +19,7 @@ from ..engine.state import State
 from ..flow.exits import Exit
 from ..sandbox import TOKEN, Sandbox, Table
 from ..sandbox.sample import add_sample
+from ..settings.resource_id import ResourceId
 from ..sql.books import Layout
 from ..sql.destination import Destination
 from ..sql.sync import sync
@@ -40,7 +41,7 @@ class _Stage:
         self._state = State(None)
         self._seams = Seams(sandbox.transport(), self._clock)
         self._bindings = [
-            Binding(f"{table.base.id}/{table.id}", Resource(name=table.name), number, table.id, "demo")
+            Binding(ResourceId(table.base.id, table.id), Resource(name=table.name), number, table.id, "demo")
             for number, table in enumerate(self.tables)
         ]
 

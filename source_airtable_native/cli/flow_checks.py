@@ -2,7 +2,7 @@
 
 import logging
 
-from ..checks import is_resource_id
+from ..settings.resource_id import ResourceId
 from .catalog import Catalog, Listed
 
 log = logging.getLogger(__name__)
@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 def has_flow_identity(listed: Listed) -> bool:
     """Whether Flow's discovery would match the binding with its table, and so keep its settings."""
     if listed.flow_path:
-        return isinstance(listed.flow_path, list) and is_resource_id(str(listed.flow_path[0]))
+        return isinstance(listed.flow_path, list) and bool(ResourceId.find(str(listed.flow_path[0])))
     return bool(listed.resource.id)
 
 

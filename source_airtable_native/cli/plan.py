@@ -14,7 +14,7 @@ from ..flow.exits import Exit
 from ..settings.durations import format_duration
 from .bindings import bind
 from .catalog import Catalog
-from .terminal import READS, label, paragraph, print_json, print_notes, print_table, working
+from .terminal import label, paragraph, print_json, print_notes, print_table, working
 
 
 async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
@@ -23,7 +23,7 @@ async def run_plan(catalog: Catalog, as_json: bool) -> Exit:
             bindings, options = await bind(connection, catalog, State(None))
             resources = {binding.id: binding.resource for binding in bindings}
             if adopt := options.adopt:
-                for binding in filter(None, map(adopt, map(proposed, await discover(connection)))):
+                for binding in filter(None, map(adopt, map(proposed, await discover(connection, {})))):
                     resources.setdefault(binding.id, binding.resource)
             privacy = Privacy([*resources.items(), *options.disabled], catalog.endpoint.advanced.hash_key)
             result = await plan(connection, resources, privacy, adopts=bool(adopt))
@@ -40,9 +40,9 @@ def _report(result: Plan, calls_made: int) -> Json:
 
     def describe(each: Planned) -> Json:
         return {
-            "id": each.id,
+            "id": str(each.id),
             "name": each.name,
-            "read": READS[each.load.mode] if each.load else None,
+            "read": each.load.mode.label if each.load else None,
             "why": each.why,
             "advice": each.advice,
             "withheld": each.withheld,

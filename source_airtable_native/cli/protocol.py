@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 async def run_discover(catalog: Catalog, write: Path | None) -> Exit:
     async with connect(catalog.endpoint, catalog.seams) as connection:
         with working("Reading the bases' schemas"):
-            found = await discover(connection)
+            found = await discover(connection, {})
         if write:
             listed = await listed_ids(connection, catalog)
             known = set(listed)
@@ -42,7 +42,7 @@ async def run_discover(catalog: Catalog, write: Path | None) -> Exit:
     if not sys.stdout.isatty():
         await stdout(line(responses.discovered(found)))
     elif not write:
-        print_table(["Name", "Id"], [[label(each.name), each.id] for each in found], numbers_from=2)
+        print_table(["Name", "Id"], [[label(each.name), str(each.id)] for each in found], numbers_from=2)
     return Exit.DONE
 
 
@@ -63,7 +63,7 @@ async def run_validate(catalog: Catalog) -> Exit:
             if catalog.adds_bindings and not problems:
                 others = [(id, each) for id, each in zip(ids, resources, strict=True) if id] + disabled
                 taken = {resource_id for resource_id, _ in others}
-                unlisted = [found for found in await discover(connection) if found.id not in taken]
+                unlisted = [found for found in await discover(connection, {}) if found.id not in taken]
                 more = await validate(connection, [found.as_resource() for found in unlisted], {}, others)
                 problems += more.problems
                 for found in unlisted:

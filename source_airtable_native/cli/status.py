@@ -11,7 +11,8 @@ from ..engine.state import Entry, State
 from ..errors import SettingsError
 from ..flow.exits import Exit
 from ..settings.durations import format_duration, parse_duration
-from .terminal import READS, label, paragraph, print_json, print_notes, print_table
+from ..settings.resource_id import ResourceId
+from .terminal import label, paragraph, print_json, print_notes, print_table
 
 
 async def run_status(state: State, max_age_text: str | None, as_json: bool) -> Exit:
@@ -38,17 +39,17 @@ async def run_status(state: State, max_age_text: str | None, as_json: bool) -> E
     return Exit.DONE if report["fresh"] else Exit.FAILED
 
 
-def _describe(state: State, resource_id: str, entry: Entry, now: float, max_age: float | None) -> Json:
+def _describe(state: State, resource_id: ResourceId, entry: Entry, now: float, max_age: float | None) -> Json:
     age = None if entry.synced_at is None else max(0, now - entry.synced_at)
-    feed = state.common.feeds.get(resource_id.split("/")[0])
+    feed = state.common.feeds.get(resource_id.base_id)
     return {
-        "id": resource_id,
+        "id": str(resource_id),
         "name": entry.name,
         "binding": entry.number,
         "last_success": entry.synced_at and datetime.fromtimestamp(round(entry.synced_at), UTC).isoformat(),
         "age_seconds": age and round(age),
         "stale": max_age is not None and (age is None or age > max_age),
-        "read": READS.get(entry.mode),
+        "read": entry.mode and entry.mode.label,
         "why": entry.why or None,
         "no_feed": (feed and feed.refusal) or None,
         "interval_seconds": entry.interval,
@@ -76,7 +77,7 @@ def _show(report: Json) -> None:
         rows.append([name, condition, each["read"] or "", format_duration(each["interval_seconds"]), success])
         if each["waiting"]:
             notes[each["waiting"]].append(name)
-        if each["read"] == READS["poll"]:
+        if each["read"] == "poll":
             notes["A poll sees edits. Deletes and recomputed values wait for the schedule."].append(name)
         if each["no_feed"]:
             notes[feed_advice(each["no_feed"])].append(name)

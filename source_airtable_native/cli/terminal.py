@@ -17,8 +17,6 @@ from ..safe_text import printable, printable_json, without_secrets
 if TYPE_CHECKING:
     from ..engine.capture import Capture
 
-READS = {"feed": "feed", "poll": "poll", "scan": "full refresh", "list": "listing"}
-
 _PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
 
 

@@ -1,6 +1,5 @@
 """Forecasts the calls that a capture makes while nobody edits, and stretches unset intervals to fit."""
 
-import logging
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -10,10 +9,9 @@ from functools import cache
 
 from ..config import Resource
 from ..settings.durations import DAY, HOUR, WEEK, format_duration
-from .discovery import base_of
-from .schedule import SCHEMA_KEEP, interval_of, next_refresh
-
-log = logging.getLogger(__name__)
+from ..settings.resource_id import ResourceId
+from .read_mode import ReadMode
+from .schedule import SCHEMA_LIFETIME, interval_of, next_refresh
 
 MONTH = 30 * DAY
 PLAN_CAPS = {"Free": 1_000, "Team": 100_000}
@@ -28,34 +26,40 @@ _STRETCHES = [minutes / 5 for minutes in range(5, 24 * 60 + 1)]  # They keep int
 class Load:
     """What one binding asks of Airtable."""
 
-    base_id: str | None
-    mode: str
+    base_id: str
+    """Empty for metadata and discovery."""
+    mode: ReadMode
     pages: float
     """Calls for one whole read. For `tables`, the number of bases."""
     interval: str | None = None
     schedule: str = ""
 
     @classmethod
-    def of(cls, resource_id: str, resource: Resource, mode: str, pages: float) -> "Load":
-        return cls(base_of(resource_id), mode, pages, resource.interval, resource.schedule)
+    def of(cls, resource_id: ResourceId, resource: Resource, mode: ReadMode, pages: float) -> "Load":
+        """The load of a binding with these settings."""
+        return cls(resource_id.base_id, mode, pages, resource.interval, resource.schedule)
 
     def every(self, stretch: float) -> float:
+        """The seconds between two syncs."""
         return interval_of(self.interval, self.mode, stretch)
 
     def calls(self, stretch: float) -> float:
-        """A month's, without the reads that it shares with others."""
+        """The calls of a month, without the reads that it shares with other bindings."""
         syncs = MONTH / self.every(stretch)
-        if self.mode in ("poll", "feed"):
-            return self.pages * _refreshes(self.schedule) + (syncs if self.mode == "poll" else 0)
+        if self.mode.is_incremental:
+            polls = syncs if self.mode is ReadMode.POLL else 0
+            return self.pages * _scheduled_scans(self.schedule) + polls
         return self.pages * syncs if self.base_id else 0
 
 
-DISCOVERY_LOAD = Load(None, "list", 0)
-"""Of looking for new tables."""
+DISCOVERY_LOAD = Load("", ReadMode.LISTING, 0)
+"""The load of looking for new tables."""
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """The calls of an idle month, at the stretch that fits the budget."""
+
     calls: int
     stretch: float
     budget: int
@@ -78,6 +82,7 @@ class Forecast:
 
 
 def forecast(all_loads: Iterable[Load], budget: int) -> Forecast:
+    """Finds the least stretch at which the loads fit the budget."""
     loads = Counter(all_loads)
     stretch = 1.0
     if budget and any(load.interval is None for load in loads):
@@ -90,46 +95,50 @@ def forecast(all_loads: Iterable[Load], budget: int) -> Forecast:
 
 
 def _calls(loads: Counter[Load], stretch: float) -> float:
-    by_base = defaultdict[str | None, list[Load]](list)
+    by_base = defaultdict[str, list[Load]](list)
     for load in loads:
         by_base[load.base_id].append(load)
     total = sum(load.calls(stretch) * count for load, count in loads.items())
-    for base_id, group in by_base.items():
-        if base_id is None:
-            # The list of bases, and the schemas of those that no binding reads anyway.
-            total += _ticks(group, stretch) * (
-                1 + max(0, max(load.pages for load in group) - (len(by_base) - 1))
-            )
-            continue
-        fed = [load for load in group if load.mode == "feed"]
-        payloads, schemas = (
-            _ticks(fed, stretch),
-            _ticks([load for load in group if load.mode != "feed"], stretch),
-        )
-        if fed:
-            every = min(load.every(stretch) for load in fed)
-            schemas = max(schemas, MONTH / max(HOUR, math.ceil(SCHEMA_KEEP / every) * every))
-        total += (
-            payloads + schemas + min(payloads + schemas, MONTH / DAY)
-        )  # And a daily look at the webhooks.
-    return total
+    if metadata := by_base.pop("", None):
+        # The list of bases, and the schemas of those that no binding reads anyway.
+        unread_bases = max(0, max(load.pages for load in metadata) - len(by_base))
+        total += _moments(metadata, stretch) * (1 + unread_bases)
+    return total + sum(_shared_calls(base_loads, stretch) for base_loads in by_base.values())
 
 
-def _ticks(loads: list[Load], stretch: float) -> float:
-    """A month's moments at which one of them is due. A multiple of a shorter interval adds none."""
+def _shared_calls(loads: list[Load], stretch: float) -> float:
+    """A month's reads of one base's payloads, schema and list of webhooks."""
+    with_feed = [load for load in loads if load.mode is ReadMode.FEED]
+    without_feed = [load for load in loads if load.mode is not ReadMode.FEED]
+    payload_reads = _moments(with_feed, stretch)
+    schema_reads = _moments(without_feed, stretch)
+    if with_feed:
+        interval = min(load.every(stretch) for load in with_feed)
+        schema_interval = max(HOUR, math.ceil(SCHEMA_LIFETIME / interval) * interval)
+        schema_reads = max(schema_reads, MONTH / schema_interval)
+    webhook_checks = min(payload_reads + schema_reads, MONTH / DAY)
+    return payload_reads + schema_reads + webhook_checks
+
+
+def _moments(loads: list[Load], stretch: float) -> float:
+    """How often in a month one of the loads is due. A multiple of a shorter interval adds no moment."""
     intervals = sorted({load.every(stretch) for load in loads})
-    own = [each for index, each in enumerate(intervals) if all(each % less for less in intervals[:index])]
-    schedules = {load.schedule for load in loads if load.mode in ("poll", "feed")}
-    return sum(MONTH / interval for interval in own) + sum(map(_refreshes, schedules))
+    own = [
+        each for index, each in enumerate(intervals) if all(each % shorter for shorter in intervals[:index])
+    ]
+    schedules = {load.schedule for load in loads if load.mode.is_incremental}
+    return sum(MONTH / interval for interval in own) + sum(map(_scheduled_scans, schedules))
 
 
 @cache
-def _refreshes(schedule: str) -> float:
+def _scheduled_scans(schedule: str) -> float:
     """A month's scheduled scans, from the firings of four weeks or the first few hundred."""
     if not schedule:
         return MONTH / WEEK
-    first = time = next_refresh(schedule, 0.0)
+    first = next_refresh(schedule, 0.0)
+    latest = first
     firings = 0
-    while time - first < 4 * WEEK and (firings < 300 or (time - first) % DAY):
-        time, firings = next_refresh(schedule, time), firings + 1
-    return firings * MONTH / (time - first)
+    while latest - first < 4 * WEEK and (firings < 300 or (latest - first) % DAY):
+        latest = next_refresh(schedule, latest)
+        firings += 1
+    return firings * MONTH / (latest - first)

@@ -9,10 +9,11 @@ from hashlib import blake2b
 
 from ..airtable.errors import BadToken, ReadError
 from ..config import Resource
+from ..settings.resource_id import ResourceId
 from .comments import read_comments
 from .commits import Binding, Commit, Outbox, Write, proposed
 from .connection import Connection
-from .discovery import Found, base_of, discover, is_wanted, kind_of
+from .discovery import Found, discover, is_wanted
 from .feed import Feed
 from .follower import Reader, follow
 from .ledger import Ledger, warn_of_size
@@ -36,7 +37,7 @@ class Options:
     once: bool = False
     """Reads every binding whatever its interval, then ends."""
     adopt: Adopt | None = None
-    resync: Collection[str] = ()
+    resync: Collection[ResourceId] = ()
     """Ids of resources to send again."""
     feed: bool = True
     """False where nothing would come back to read a webhook."""
@@ -45,7 +46,7 @@ class Options:
     key_range: tuple[int, int] = WHOLE_RANGE
     """The shard's part of the bases."""
     record_limit: int | None = None
-    disabled: Collection[tuple[str, Resource]] = ()
+    disabled: Collection[tuple[ResourceId, Resource]] = ()
     """The ids and settings of disabled bindings, whose private fields still count."""
 
 
@@ -54,7 +55,7 @@ class Capture:
         self, connection: Connection, bindings: list[Binding], state: State, options: Options
     ) -> None:
         first, last = options.key_range
-        self.readers: dict[str, Reader] = {}
+        self.readers: dict[ResourceId, Reader] = {}
         self.overview = Overview(connection, state.common, options.once, share=(last - first + 1) / 2**32)
         self._connection = connection
         self._bindings = [binding for binding in bindings if _in_range(binding.id, options.key_range)]
@@ -62,7 +63,7 @@ class Capture:
         self._options = options
         self._outbox = Outbox()
         self._numbers = {binding.number for binding in bindings}
-        self._followers: dict[str, asyncio.Task[None]] = {}
+        self._followers: dict[ResourceId, asyncio.Task[None]] = {}
         self._feeds: dict[str, Feed] = {}
         self._resources = {binding.id: binding.resource for binding in bindings}
         self._privacy = Privacy(
@@ -72,7 +73,7 @@ class Capture:
             self._save_pins,
         )
 
-    def _save_pins(self, resource_id: str) -> None:
+    def _save_pins(self, resource_id: ResourceId) -> None:
         has_entry = resource_id in self._state.entries
         self._outbox.put(Commit(self._state.patch(resource_id if has_entry else None)))
 
@@ -120,7 +121,7 @@ class Capture:
 
     def _reader(self, ledger: Ledger) -> Reader:
         connection, binding, pins = self._connection, ledger.binding, self._state.common.pins
-        match kind_of(binding.id):
+        match binding.id.kind.name:
             case "bases":
                 return Listing(ledger, partial(read_bases, connection, pins))
             case "tables":
@@ -129,7 +130,7 @@ class Capture:
                 )
             case "comments":
                 return Listing(ledger, partial(read_comments, connection, self._privacy))
-        feed = None if binding.resource.always_scanned else self._feed(binding.id.split("/")[0])
+        feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
         return TableReader(connection, ledger, feed, self._privacy, self._options.as_rows)
 
     def _feed(self, base_id: str) -> Feed | None:
@@ -173,13 +174,13 @@ class Capture:
             found = await discover(connection, pins, since, failures)
         except ReadError as error:
             found, failures[""] = [], error
-        answered = {base_of(resource.id) for resource in found}
+        answered = {resource.id.base_id for resource in found}
         for id, entry in self._state.entries.items():
-            if entry.discovered and base_of(id) not in answered and is_wanted(connection.endpoint, pins, id):
+            if entry.discovered and id.base_id not in answered and is_wanted(connection.endpoint, pins, id):
                 found += [Found(id, entry.name)] if entry.number is not None else []
         return found, next(iter(failures.values()), None)
 
-    def _number(self, resource_id: str) -> int:
+    def _number(self, resource_id: ResourceId) -> int:
         """The number that an adopted binding had before, if it is still free, else a new one."""
         entries = self._state.entries
         number = entries[resource_id].number if resource_id in entries else None
@@ -198,8 +199,8 @@ class Capture:
         self.overview.expect(set(self.readers), adopts=bool(self._options.adopt))
 
 
-def _in_range(resource_id: str, key_range: tuple[int, int]) -> bool:
+def _in_range(resource_id: ResourceId, key_range: tuple[int, int]) -> bool:
     """A shard takes whole bases, since they share a rate limit. Metadata goes to the first."""
-    base_id = base_of(resource_id)
+    base_id = resource_id.base_id
     key = int.from_bytes(blake2b(base_id.encode(), digest_size=4).digest()) if base_id else 0
     return key_range[0] <= key <= key_range[1]

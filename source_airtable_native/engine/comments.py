@@ -6,7 +6,7 @@ from ..airtable.errors import NoAccess, Rejected
 from .connection import Connection
 from .listings import Listing
 from .privacy import Privacy
-from .schedule import SCHEMA_KEEP
+from .schedule import SCHEMA_LIFETIME
 from .shape import Shape, shape_of
 from .tasks import gather
 
@@ -17,7 +17,7 @@ def counting(shape: Shape) -> Query:
 
 async def read_comments(connection: Connection, privacy: Privacy, listing: Listing, since: float) -> None:
     api, ledger, known = connection.api, listing.ledger, listing.groups()
-    table, schema = await connection.table(ledger.binding.id, since, SCHEMA_KEEP)
+    table, schema = await connection.table(ledger.binding.id, since, SCHEMA_LIFETIME)
     shape = shape_of(table, ledger.binding.resource, ledger.entry, privacy.of_table(table, schema))
     ledger.save(shape)
     query, pages = counting(shape).in_bulk(), 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..airtable.responses import Json
 from ..config import Resource
+from ..settings.resource_id import ResourceId
 from .discovery import Found
 from .shape import Shape
 
@@ -15,7 +16,7 @@ _LEAST_CELLS = 10  # what a narrow document, or a commit itself, counts as
 
 @dataclass(frozen=True)
 class Binding:
-    id: str
+    id: ResourceId
     resource: Resource
     number: int
     target: str

@@ -18,24 +18,25 @@ from ..airtable.client import Client, Clock
 from ..airtable.errors import NoAccess, ReadError
 from ..airtable.http import HttpPool
 from ..airtable.oauth import OAuth, TokenStore
-from ..airtable.schema import Table
+from ..airtable.schema import Base, Schema, Table
 from ..config import Endpoint, OAuthCredentials
+from ..settings.resource_id import ResourceId
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Seams:
-    """What the engine takes from the world around it."""
+    """What the engine takes from the world around it. Tests replace these, and nothing else."""
 
     transport: httpx.AsyncBaseTransport | None = None
     clock: Clock = time.time
     token_store: TokenStore | None = None
-    """Without one, OAuth tokens are never refreshed."""
+    """Without one, OAuth tokens are never renewed."""
     jitter: Callable[[], float] = random.random
 
 
-class Shared(Generic[T]):
+class SharedRead(Generic[T]):
     """A read whose outcome, a failure too, serves everyone who wants it at about the same time."""
 
     def __init__(self, read: Callable[[], Awaitable[T]], clock: Clock) -> None:
@@ -51,53 +52,75 @@ class Shared(Generic[T]):
         self._expiries += 1
         self._began = -math.inf
 
-    async def get(self, since: float = 0, keep: float = 0) -> T:
-        """The outcome of a read that began at `since` or later. A success may be `keep` seconds older."""
+    async def get(self, since: float = 0, lifetime: float = 0) -> T:
+        """The outcome of a read that began at `since` or later. A success may be `lifetime` seconds older."""
         async with self._lock:
-            now, expiries = self._clock(), self._expiries
-            oldest = min(since, now) - (0 if isinstance(self._outcome, ReadError) else keep)
+            now = self._clock()
+            has_failed = isinstance(self._outcome, ReadError)
+            oldest = min(since, now) - (0 if has_failed else lifetime)
             if not oldest <= self._began <= now:
-                try:
-                    self._outcome = await self._read()
-                except ReadError as error:
-                    self._outcome = error
-                self._began = now if expiries == self._expiries else -math.inf
+                await self._read_again(now)
         if isinstance(self._outcome, ReadError):
             raise self._outcome.with_traceback(None)
         return self._outcome
 
+    async def _read_again(self, now: float) -> None:
+        expiries_before = self._expiries
+        try:
+            self._outcome = await self._read()
+        except ReadError as error:
+            self._outcome = error
+        self._began = now if self._expiries == expiries_before else -math.inf
+
+
+class TableGone(NoAccess):
+    """A binding's table is not in its base's schema."""
+
 
 class Connection:
+    """An open client for one endpoint, with its list of bases and their schemas."""
+
     def __init__(self, endpoint: Endpoint, auth: Auth, api: Api, clock: Clock) -> None:
         self.endpoint = endpoint
         self.auth = auth
         self.api = api
         self.clock = clock
-        self.bases = Shared(api.bases, clock)
-        self._schemas: dict[str, Shared[dict[str, Table]]] = {}
+        self.airtable_time = api.client.airtable_time
+        self.bases = SharedRead(self._read_bases, clock)
+        self._schemas: dict[str, SharedRead[Schema]] = {}
 
-    def schema(self, base_id: str) -> Shared[dict[str, Table]]:
+    @property
+    def calls(self) -> int:
+        """How many calls have been made through it."""
+        return self.api.client.calls
+
+    def schema(self, base_id: str) -> SharedRead[Schema]:
+        """The shared read of one base's schema."""
         if base_id not in self._schemas:
-            self._schemas[base_id] = Shared(partial(self.api.schema, base_id), self.clock)
+            self._schemas[base_id] = SharedRead(partial(self.api.schema, base_id), self.clock)
         return self._schemas[base_id]
 
     async def table(
-        self, resource_id: str, since: float = 0, keep: float = 0
-    ) -> tuple[Table, dict[str, Table]]:
+        self, resource_id: ResourceId, since: float = 0, lifetime: float = 0
+    ) -> tuple[Table, Schema]:
         """A resource's table, and the schema of its whole base."""
-        base_id, table_id = resource_id.split("/")[:2]
-        tables = await self.schema(base_id).get(since, keep)
-        if table_id not in tables:
-            raise NoAccess(
-                f"Base {base_id} has no table {table_id} now. What was captured is kept. Restore the "
-                "table in Airtable, or remove the binding."
+        schema = await self.schema(resource_id.base_id).get(since, lifetime)
+        if resource_id.table_id not in schema:
+            raise TableGone(
+                f"Base {resource_id.base_id} has no table {resource_id.table_id} now. What was captured is "
+                "kept. Restore the table in Airtable, or remove the binding."
             )
-        return tables[table_id], tables
+        return schema[resource_id.table_id], schema
+
+    async def _read_bases(self) -> dict[str, Base]:
+        return {base.id: base for base in await self.api.bases()}
 
 
 @asynccontextmanager
 async def connect(endpoint: Endpoint, seams: Seams) -> AsyncIterator[Connection]:
-    url, credentials = endpoint.advanced.api_base_url, endpoint.credentials
+    """Opens a connection, and closes it once any renewal of its tokens is saved."""
+    url = endpoint.advanced.api_base_url
+    credentials = endpoint.credentials
     auth: Auth = PersonalToken(credentials.access_token)
     if isinstance(credentials, OAuthCredentials):
         auth = OAuth(url, credentials, seams.token_store, seams.clock, seams.transport)

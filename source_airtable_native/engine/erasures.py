@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ..airtable.schema import Table
 from ..config import Resource
 from ..errors import SettingsError
+from ..settings.resource_id import RECORDS, ResourceId
 from .connection import Connection
-from .discovery import kind_of
 from .pins import pinned
 from .privacy import BasePrivacy, Privacy, TablePrivacy, forget_formerly_derived
 from .state import Entry, State
@@ -30,25 +30,25 @@ class Erasure:
 
 
 async def find_erasures(
-    connection: Connection, resources: list[tuple[str, Resource]], state: State
-) -> dict[str, Erasure]:
+    connection: Connection, resources: list[tuple[ResourceId, Resource]], state: State
+) -> dict[ResourceId, Erasure]:
     """The erasures by resource id, for every table that a base with private fields has or had.
 
     A name that is not found would widen the purge, which cannot be undone. So it raises SettingsError.
     """
     privacy = Privacy(resources, connection.endpoint.advanced.hash_key, state.pins_of)
     settings = dict(resources)
-    base_ids = {id.partition("/")[0] for id, resource in resources if resource.has_private_fields}
+    base_ids = {id.base_id for id, resource in resources if resource.has_private_fields}
     erasures = {}
     for base_id in sorted(base_ids):
         schema = await connection.schema(base_id).get()
         base = privacy.of_base(base_id, schema)
         if base.problems:
             raise SettingsError(*(f"Nothing was purged. {problem}" for problem in base.problems.values()))
-        captured = [id for id in state.entries if id.startswith(f"{base_id}/") and kind_of(id) == "records"]
-        for resource_id in {*captured, *(f"{base_id}/{table_id}" for table_id in schema)}:
+        captured = [id for id in state.entries if id.base_id == base_id and id.kind == RECORDS]
+        for resource_id in {*captured, *(ResourceId(base_id, table_id) for table_id in schema)}:
             erasures[resource_id] = _erasure(
-                schema.get(resource_id.partition("/")[2]),
+                schema.get(resource_id.table_id),
                 settings.get(resource_id),
                 state.entries.get(resource_id) or Entry(),
                 base,
@@ -84,10 +84,10 @@ def _kept(resource: Resource, entry: Entry, names: dict[str, str], private: Tabl
     return kept
 
 
-def note_purge(state: State, erasures: Mapping[str, Erasure], now: float) -> None:
+def note_purge(state: State, erasures: Mapping[ResourceId, Erasure], now: float) -> None:
     """Notes in the state that the private values are gone, so that the log does not ask for a purge."""
     for resource_id, erasure in erasures.items():
-        if resource_id in state.entries or resource_id in state.common.other_pins:
+        if resource_id in state.entries or str(resource_id) in state.common.other_pins:
             forget_formerly_derived(state.pins_of(resource_id))
         if entry := state.entries.get(resource_id):
             entry.purged = sorted({*erasure.removed, *erasure.private_as_text}.intersection(entry.sent_names))

@@ -9,7 +9,7 @@ from ..airtable.schema import Base
 from ..airtable.webhooks import MOST_WEBHOOKS_PER_BASE, PAYLOADS_PER_CALL, Webhook, WebhookApi
 from ..config import TOKENS_PAGE
 from ..settings.durations import DAY
-from .connection import Connection, Shared
+from .connection import Connection, SharedRead
 from .inbox import Inbox
 from .state import FeedState, Position
 
@@ -36,7 +36,7 @@ class Feed:
         self._state = state
         self._now = connection.api.client.airtable_time
         self._webhooks = WebhookApi(connection.api.client, base_id)
-        self._polls = Shared(self._poll, connection.clock)
+        self._polls = SharedRead(self._poll, connection.clock)
         self._inboxes: dict[Inbox, Callable[[], int]] = {}
 
     def join(self, inbox: Inbox, pages: Callable[[], int]) -> None:

@@ -8,6 +8,7 @@ from ..settings.durations import HOUR
 from .budget import Load
 from .ledger import Ledger, Tally
 from .overview import Overview
+from .read_mode import ReadMode
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ async def follow(reader: Reader, overview: Overview) -> None:
     retry_at: float | None = None
 
     def interval() -> float:
-        return overview.interval(binding.resource.interval, entry.mode or "poll")
+        return overview.interval(binding.resource.interval, entry.mode or ReadMode.POLL)
 
     def due() -> float:
         if retry_at:
@@ -61,7 +62,9 @@ async def follow(reader: Reader, overview: Overview) -> None:
             overview.failed(binding.name, error)
             tick = overview.next_tick(clock(), min(interval(), HOUR))
             retry_at = max(tick, clock() + (error.retry_after or 0))
-        overview.weigh(binding.id, Load.of(binding.id, binding.resource, entry.mode or "poll", reader.pages))
+        overview.weigh(
+            binding.id, Load.of(binding.id, binding.resource, entry.mode or ReadMode.POLL, reader.pages)
+        )
         entry.interval = interval()
         ledger.save()
         await ledger.room()

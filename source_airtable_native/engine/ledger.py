@@ -41,7 +41,7 @@ class Ledger:
 
         entry = state.entries.setdefault(
             binding.id,
-            Entry(destination=binding.destination, pins=state.common.other_pins.get(binding.id, {})),
+            Entry(destination=binding.destination, pins=state.common.other_pins.get(str(binding.id), {})),
         )
         if entry.destination != binding.destination:
             self._empty()

@@ -7,12 +7,14 @@ from ..airtable.errors import ReadError
 from ..airtable.responses import Json
 from ..airtable.schema import Table
 from ..config import Resource
+from ..settings.resource_id import ResourceId
 from .connection import Connection
-from .discovery import chosen_bases, schemas
+from .discovery import chosen_bases, read_schemas
 from .documents import compare_whole
 from .ledger import Ledger
 from .pins import Pins, UnknownName
 from .privacy import Privacy, TablePrivacy
+from .read_mode import ReadMode
 from .selection import Selection
 from .state import State
 
@@ -26,7 +28,7 @@ class Listing:
         self._groups: dict[str, set[str]] = {}
         for key in ledger.digests:
             self._groups.setdefault(key.partition("/")[0], set()).add(key)
-        ledger.entry.mode = "list"
+        ledger.entry.mode = ReadMode.LISTING
 
     @property
     def pages(self) -> int:
@@ -84,14 +86,14 @@ def _public_definition(table: Table, resource: Resource, pins: Pins, privacy: Ta
 async def read_tables(
     connection: Connection,
     state: State,
-    resources: Mapping[str, Resource],
+    resources: Mapping[ResourceId, Resource],
     privacy: Privacy,
     listing: Listing,
     since: float,
 ) -> None:
     def described(table: Table, schema: Mapping[str, Table]) -> Json:
-        resource_id = f"{table.base_id}/{table.id}"
-        resource = resources.get(resource_id) or Resource(name=resource_id)
+        resource_id = ResourceId(table.base_id, table.id)
+        resource = resources.get(resource_id) or Resource(name=str(resource_id))
         has_names = resource.fields or resource.keep_derived_fields
         pins = state.pins_of(resource_id) if has_names else {}
         return _public_definition(table, resource, pins, privacy.of_table(table, schema))
@@ -99,9 +101,10 @@ async def read_tables(
     bases = await chosen_bases(connection, state.common.pins, since)
     # A base that is listed but refuses us keeps its tables: an error never deletes.
     failures: dict[str, ReadError] = {}
-    for base, tables in (await schemas(connection, bases, since, failures)).items():
-        schema = {table.id: table for table in tables}
-        await listing.replace(base.id, [described(table, schema) for table in tables], {"baseId": base.id})
+    for base, schema in (await read_schemas(connection, bases, since, failures)).items():
+        await listing.replace(
+            base.id, [described(table, schema) for table in schema.values()], {"baseId": base.id}
+        )
     for base_id in sorted(listing.groups() - {base.id for base in bases}):
         await listing.replace(base_id, [], {"baseId": base_id})
     listing.ledger.entry.pages = len(bases)

@@ -1,67 +1,119 @@
 """Finds the resource that a binding's name means."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 
-from ..airtable.schema import Base, Table
-from ..checks import is_resource_id
+from ..airtable.schema import Base, Schema, Table
 from ..config import Resource
 from ..errors import SettingsError
+from ..settings.resource_id import COMMENTS, COMMENTS_SUFFIX, METADATA_IDS, RECORDS, ResourceId
 from .connection import Connection
-from .discovery import COMMENTS, METADATA, kind_of, schemas
+from .discovery import read_schemas
 from .pins import folded
 
+_TABLE_ID = re.compile(r"tbl[0-9A-Za-z]+")
 
-async def resolve(connection: Connection, resource: Resource, pins: Mapping[str, str]) -> str:
-    """The resource's id. `pins` holds what names meant before, which outlasts a rename."""
-    name = resource.name
-    if known := resource.id or pins.get(name):
-        return known
-    if folded(name) in METADATA:
-        return folded(name)
-    if is_resource_id(name):
-        return name
 
-    last = name.rpartition("/")[2].strip()
-    bases = await connection.bases.get()
-    named = [base for base in bases if any(folded(name).startswith(folded(b) + "/") for b in _labels(base))]
+class NameResolver:
+    """Resolves the names of many bindings, with each list of bases or tables indexed once."""
 
-    async def search(among: list[Base], fits: Callable[[Base, Table], bool]) -> list[Table]:
-        readable = await schemas(connection, among)
-        return [table for base, tables in readable.items() for table in tables if fits(base, table)]
+    def __init__(self, connection: Connection, pins: Mapping[str, ResourceId]) -> None:
+        """`pins` holds what names meant before, which outlasts a rename."""
+        self._connection = connection
+        self._pins = pins
+        self._bases_by_label: dict[str, list[Base]] = {}
+        self._tables_by_spelling: dict[str, dict[str, list[Table]]] = {}
 
-    def spelt(base: Base, table: Table) -> list[str]:
-        return [f"{label}/{table.name}{end}" for label in _labels(base) for end in ("", f"/{table.id}")]
+    async def resolve(self, resource: Resource) -> ResourceId:
+        """The resource's id. Raises SettingsError if its name fits no table, or several."""
+        name = resource.name
+        if resource.id:
+            return ResourceId.parse(resource.id)
+        if known := self._pins.get(name) or ResourceId.find(name) or _metadata_named(name):
+            return known
 
-    matches = (
-        await search(named, lambda base, table: name in spelt(base, table))
-        or await search(named, lambda base, table: folded(name) in map(folded, spelt(base, table)))
-        or await search(named, lambda _, table: table.id == last)
-    )
-    if not matches and re.fullmatch(r"tbl[0-9A-Za-z]+", last):
-        matches = await search(bases, lambda _, table: table.id == last)
-
-    ids = [f"{table.base_id}/{table.id}" for table in matches]
-    if len(ids) > 1:
-        raise SettingsError(f'Binding "{name}" fits several tables. Set its id to one of: {", ".join(ids)}.')
-    if not ids and folded(name).endswith(COMMENTS):
-        table_id = await resolve(connection, Resource(name=name.rpartition("/")[0] or "/"), pins)
-        if kind_of(table_id) == "records":
-            return table_id + COMMENTS
-    if not ids:
-        spellings = [
-            f"{base.name}/{table.name}"
-            for base, tables in (await schemas(connection, named)).items()
-            for table in tables
-        ]
-        near = get_close_matches(name, spellings, n=1, cutoff=0.8)
-        remedy = (
-            f'Did you mean "{near[0]}"?' if near else "Write <base>/<table>, or copy a name from `discover`."
-        )
+        matches = await self._find_tables(name)
+        ids = [ResourceId(table.base_id, table.id) for table in matches]
+        if len(ids) == 1:
+            return ids[0]
+        if ids:
+            listed = ", ".join(map(str, ids))
+            raise SettingsError(f'Binding "{name}" fits several tables. Set its id to one of: {listed}.')
+        if folded(name).endswith(COMMENTS_SUFFIX):
+            table_id = await self.resolve(Resource(name=name.rpartition("/")[0] or "/"))
+            if table_id.kind == RECORDS:
+                return replace(table_id, kind=COMMENTS)
+        remedy = await self._remedy(name)
         raise SettingsError(f'Binding "{name}" names no table that the token can read. {remedy}')
-    return ids[0]
+
+    async def _find_tables(self, name: str) -> list[Table]:
+        """The best matches: spelt exactly, or else alike, or else by the table id at the name's end."""
+        schemas = await self._schemas_named_by(name)
+        similar = [
+            (base, table)
+            for base, schema in schemas.items()
+            for table in self._index(base, schema).get(folded(name), ())
+        ]
+        if similar:
+            exact = [table for base, table in similar if name in _spellings(base, table)]
+            return exact or [table for _, table in similar]
+        table_id = name.rpartition("/")[2].strip()
+        if not _TABLE_ID.fullmatch(table_id):
+            return []
+        if not any(table_id in schema for schema in schemas.values()):
+            all_bases = await self._connection.bases.get()
+            schemas = await read_schemas(self._connection, list(all_bases.values()))
+        return [schema[table_id] for schema in schemas.values() if table_id in schema]
+
+    async def _schemas_named_by(self, name: str) -> dict[Base, Schema]:
+        """The schemas of the bases that the name can begin with. A base's name may hold slashes."""
+        bases = await self._connection.bases.get()
+        if not self._bases_by_label:
+            for base in bases.values():
+                for label in _labels(base):
+                    self._bases_by_label.setdefault(folded(label), []).append(base)
+        parts = folded(name).split("/")
+        beginnings = ("/".join(parts[:count]) for count in range(1, len(parts)))
+        named = [base for beginning in beginnings for base in self._bases_by_label.get(beginning, ())]
+        return await read_schemas(self._connection, list(dict.fromkeys(named)))
+
+    def _index(self, base: Base, schema: Schema) -> dict[str, list[Table]]:
+        if base.id not in self._tables_by_spelling:
+            index = self._tables_by_spelling[base.id] = {}
+            for table in schema.values():
+                for spelling in set(map(folded, _spellings(base, table))):
+                    index.setdefault(spelling, []).append(table)
+        return self._tables_by_spelling[base.id]
+
+    async def _remedy(self, name: str) -> str:
+        schemas = await self._schemas_named_by(name)
+        names = [f"{base.name}/{table.name}" for base, schema in schemas.items() for table in schema.values()]
+        if similar := get_close_matches(name, names, n=1, cutoff=0.8):
+            return f'Did you mean "{similar[0]}"?'
+        return "Write <base>/<table>, or copy a name from `discover`."
+
+
+def find_namesake(name: str, resource_id: ResourceId, schema: Schema) -> Table | None:
+    """The table that has taken the name of a binding's table, if that one has been deleted."""
+    if resource_id.table_id in schema:
+        return None
+    label = folded(name)
+    if resource_id.kind == COMMENTS:
+        label = label.removesuffix(COMMENTS_SUFFIX)
+    label = re.sub(r"/tbl[0-9a-z]{14}$", "", label)
+    namesakes = [table for table in schema.values() if label.endswith(f"/{folded(table.name)}")]
+    return max(namesakes, key=lambda table: len(table.name), default=None)
+
+
+def _metadata_named(name: str) -> ResourceId | None:
+    return next((each for each in METADATA_IDS if str(each) == folded(name)), None)
 
 
 def _labels(base: Base) -> tuple[str, ...]:
     return base.name, base.id, f"{base.name} {base.id}"
+
+
+def _spellings(base: Base, table: Table) -> list[str]:
+    return [f"{label}/{table.name}{end}" for label in _labels(base) for end in ("", f"/{table.id}")]

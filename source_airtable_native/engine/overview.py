@@ -8,8 +8,10 @@ from collections.abc import Callable
 
 from ..airtable.errors import ReadError
 from ..settings.durations import HOUR
+from ..settings.resource_id import ResourceId
 from .budget import DISCOVERY_LOAD, Load, forecast
 from .connection import Connection
+from .read_mode import ReadMode
 from .schedule import interval_of
 from .state import Common
 
@@ -32,15 +34,15 @@ class Overview:
         self._client = connection.api.client
         self._common = common
         self._budget = round(connection.endpoint.advanced.monthly_call_budget * share)
-        self._expected: set[str] | None = None
-        self._loads: dict[str, Load] = {}
+        self._expected: set[ResourceId] | None = None
+        self._loads: dict[ResourceId | None, Load] = {}
         self._forecast_logged = False
         self._counted = 0
         self._anchor = common.anchor = self.clock() if common.anchor is None else common.anchor
 
     # The timetable
 
-    def interval(self, setting: str | None, mode: str) -> float:
+    def interval(self, setting: str | None, mode: ReadMode) -> float:
         return interval_of(setting, mode, self._common.stretch)
 
     def next_tick(self, after: float, interval: float) -> float:
@@ -48,7 +50,7 @@ class Overview:
         return self._anchor + (math.floor((after - self._anchor) / interval + 1e-9) + 1) * interval
 
     def next_discovery(self, after: float, pause: float | None) -> float:
-        return self.next_tick(after, pause or self.interval(None, "list"))
+        return self.next_tick(after, pause or self.interval(None, ReadMode.LISTING))
 
     async def sleep_until(self, due: Callable[[], float]) -> float:
         """Asks again on waking, because the intervals may have changed. Returns the time that came."""
@@ -68,15 +70,15 @@ class Overview:
         self._common.calls = {month: self._common.calls.get(month, 0) + self.calls - self._counted}
         self._counted = self.calls
 
-    def expect(self, resource_ids: set[str], adopts: bool) -> None:
+    def expect(self, resource_ids: set[ResourceId], adopts: bool) -> None:
         self._loads = {id: load for id, load in self._loads.items() if id in resource_ids}
         self._expected = resource_ids
         if adopts:
-            self._loads[DISCOVERY] = DISCOVERY_LOAD
+            self._loads[None] = DISCOVERY_LOAD
         self._report()
         self._fit()
 
-    def weigh(self, resource_id: str, load: Load) -> None:
+    def weigh(self, resource_id: ResourceId, load: Load) -> None:
         if self._loads.get(resource_id) != load:
             self._loads[resource_id] = load
             self._fit()

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from ..airtable.errors import ReadError
 
 Pins = dict[str, list[str]]
-"""The ids that a name in the settings has meant. The key is a digest, so that state shows no such name."""
+"""The ids that each name in the settings has meant. The key is a digest, so that state shows no such name."""
 
 
 class UnknownName(ReadError):
@@ -21,22 +21,25 @@ def folded(name: str) -> str:
 def pinned(
     pins: Pins, setting: str, name: str, names: Mapping[str, str], *, widen: bool = False
 ) -> list[str] | None:
-    """Those of the ids in `names` that the name means, or None if it has never meant any.
+    """The ids among `names` that a name in a setting means, or None if it has never meant any.
 
-    It keeps meaning what it did while that exists. With `widen` it also gains whatever else takes the name,
+    The name keeps its meaning while that exists. With `widen` it also gains whatever else takes the name,
     and keeps ids that no longer exist.
     """
     key = blake2b(f"{setting} {name}".encode(), digest_size=6).hexdigest()
-    known = pins.get(key, [])
-    if widen or not any(id in names for id in known):
-        exact = [id for id, each in names.items() if name in (id, each)]
-        alike = [id for id, each in names.items() if folded(each) == folded(name)]
-        known = list(dict.fromkeys(known + (exact + alike if widen else exact or alike)))
-    if not known:
+    ids = pins.get(key, [])
+    if widen or not any(id in names for id in ids):
+        exact = [id for id, candidate in names.items() if name in (id, candidate)]
+        folded_name = folded(name)
+        similar = [id for id, candidate in names.items() if folded(candidate) == folded_name]
+        matches = exact + similar if widen else exact or similar
+        ids = list(dict.fromkeys(ids + matches))
+    if not ids:
         return None
-    pins[key] = known
-    return known if widen else [id for id in known if id in names]
+    pins[key] = ids
+    return ids if widen else [id for id in ids if id in names]
 
 
-def choices(names: Mapping[str, str]) -> str:
+def list_names(names: Mapping[str, str]) -> str:
+    """Ids with their names, for a message that offers a choice."""
     return ", ".join(f"{id} ({name})" for id, name in names.items()) or "there are none"

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from ..airtable.errors import Refused
 from ..airtable.formulas import PAGE_SIZE
 from ..config import Resource
+from ..settings.resource_id import COMMENTS, RECORDS, TABLES_ID, ResourceId
 from .budget import DISCOVERY_LOAD, Forecast, Load, forecast
 from .comments import counting
 from .connection import Connection
-from .discovery import METADATA, base_of, chosen_bases, kind_of
+from .discovery import chosen_bases
 from .feed import feed_advice, feed_refusal
 from .pins import UnknownName
 from .privacy import Privacy
 from .privacy_log import withheld_notes
+from .read_mode import ReadMode
 from .shape import FEED_WHY, shape_of
 from .sizes import measure
 from .state import Entry
@@ -24,7 +26,7 @@ _CURSOR_ADVICE = "Add a Last modified time field that watches all fields and inc
 
 @dataclass(frozen=True)
 class Planned:
-    id: str
+    id: ResourceId
     name: str
     why: str
     load: Load | None = None
@@ -43,22 +45,24 @@ class Plan:
 
 
 async def plan(
-    connection: Connection, resources: dict[str, Resource], privacy: Privacy, adopts: bool
+    connection: Connection, resources: dict[ResourceId, Resource], privacy: Privacy, adopts: bool
 ) -> Plan:
-    wanted = {base_of(resource_id) for resource_id in resources}
+    wanted = {resource_id.base_id for resource_id in resources}
     chosen = await chosen_bases(connection, {})
-    bases = [base for base in await connection.bases.get() if base.id in wanted]
+    bases = [base for base in (await connection.bases.get()).values() if base.id in wanted]
     refusals = dict(
         zip((b.id for b in bases), await gather(feed_refusal(connection, b) for b in bases), strict=True)
     )
 
-    async def one(resource_id: str, resource: Resource) -> Planned:
-        if resource_id in METADATA:
-            load = Load.of(resource_id, resource, "list", len(chosen) if resource_id == "tables" else 0)
+    async def one(resource_id: ResourceId, resource: Resource) -> Planned:
+        if resource_id.kind.is_metadata:
+            load = Load.of(
+                resource_id, resource, ReadMode.LISTING, len(chosen) if resource_id == TABLES_ID else 0
+            )
             return Planned(resource_id, resource.name, "metadata is listed whole", load)
         try:
             return await _table(
-                connection, privacy, resource_id, resource, refusals.get(resource_id.split("/")[0], "")
+                connection, privacy, resource_id, resource, refusals.get(resource_id.base_id, "")
             )
         except (Refused, UnknownName) as error:
             return Planned(resource_id, resource.name, str(error))
@@ -69,25 +73,27 @@ async def plan(
 
 
 async def _table(
-    connection: Connection, privacy: Privacy, resource_id: str, resource: Resource, refusal: str
+    connection: Connection, privacy: Privacy, resource_id: ResourceId, resource: Resource, refusal: str
 ) -> Planned:
     table, schema = await connection.table(resource_id)
     shape = shape_of(table, resource, Entry(), privacy.of_table(table, schema))
     mode, why, advice, query = shape.mode, shape.why, [], shape.ids_only(shape.query)
-    if kind_of(resource_id) == "comments":
-        mode, why, query = "list", "each record with comments takes a call", counting(shape)
+    if resource_id.kind == COMMENTS:
+        mode, why, query = ReadMode.LISTING, "each record with comments takes a call", counting(shape)
     elif refusal and not resource.always_scanned:
-        advice = [feed_advice(refusal), *([_CURSOR_ADVICE] if mode == "scan" else [])]
+        advice = [feed_advice(refusal), *([_CURSOR_ADVICE] if mode == ReadMode.FULL_REFRESH else [])]
     elif not resource.always_scanned:
-        mode, why = "feed", FEED_WHY
+        mode, why = ReadMode.FEED, FEED_WHY
 
     # Where a table is read whole each time, its size weighs most in the forecast, so it gets a closer look.
     query = query.having(pageSize=PAGE_SIZE)
-    records, exact, seen = await measure(connection.api, query, 3 if mode in ("scan", "list") else 1)
+    records, exact, seen = await measure(
+        connection.api, query, 3 if mode in (ReadMode.FULL_REFRESH, ReadMode.LISTING) else 1
+    )
     records = min(records, resource.max_records or records)
     pages = max(1, math.ceil(records / resource.page_size) if exact else records / resource.page_size + 0.25)
-    if mode == "list" and seen:
+    if mode == ReadMode.LISTING and seen:
         pages += records * sum(bool(record.get("commentCount")) for record in seen) / len(seen)
     load = Load.of(resource_id, resource, mode, pages)
-    withheld = withheld_notes(shape) if kind_of(resource_id) == "records" else []
+    withheld = withheld_notes(shape) if resource_id.kind == RECORDS else []
     return Planned(resource_id, resource.name, why, load, records, not exact, tuple(advice), tuple(withheld))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..airtable.schema import Table
 from ..config import Resource
+from ..settings.resource_id import ResourceId
 from .derivation import Derivation, Form
 from .pins import Pins, pinned
 
@@ -92,19 +93,19 @@ class Privacy:
 
     def __init__(
         self,
-        resources: Iterable[tuple[str, Resource]],
+        resources: Iterable[tuple[ResourceId, Resource]],
         hash_key: str | None,
-        pins_of: Callable[[str], Pins] = lambda resource_id: {},
-        save_pins: Callable[[str], None] = lambda resource_id: None,
+        pins_of: Callable[[ResourceId], Pins] = lambda resource_id: {},
+        save_pins: Callable[[ResourceId], None] = lambda resource_id: None,
     ) -> None:
         """`resources` holds each binding's resource id and settings."""
         self._hash_key = (hash_key or "").encode()
         self._pins_of = pins_of
         self._save_pins = save_pins
-        self._by_base = defaultdict[str, list[tuple[str, Resource]]](list)
+        self._by_base = defaultdict[str, list[tuple[ResourceId, Resource]]](list)
         for resource_id, resource in resources:
             if resource.has_private_fields:
-                self._by_base[resource_id.partition("/")[0]].append((resource_id, resource))
+                self._by_base[resource_id.base_id].append((resource_id, resource))
         self._latest: dict[str, tuple[Mapping[str, Table], BasePrivacy]] = {}
 
     def guards(self, base_id: str) -> bool:
@@ -128,7 +129,7 @@ class Privacy:
     def _decide(self, base_id: str, tables: Mapping[str, Table]) -> BasePrivacy:
         sources = _Sources()
         for resource_id, resource in self._by_base[base_id]:
-            table = tables.get(resource_id.split("/")[1])
+            table = tables.get(resource_id.table_id)
             sources.add(resource, table, self._pins_of(resource_id))
         derivation = Derivation(tables)
         derived, derived_as_text = sources.find_derived(derivation)

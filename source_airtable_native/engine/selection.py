@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..airtable.schema import Field, Table
 from ..config import Resource
 from ..settings.filters import with_field_ids
-from .pins import Pins, UnknownName, choices, pinned
+from .pins import Pins, UnknownName, list_names, pinned
 from .privacy import TablePrivacy
 
 
@@ -51,7 +51,7 @@ class Selection:
             return None
         views = {view["id"]: view["name"] for view in self._table.definition().get("views", ())}
         if not (ids := pinned(self._pins, "view", name, views)):
-            raise UnknownName(f"view: the table has no view {name!r}. Write one of: {choices(views)}.")
+            raise UnknownName(f"view: the table has no view {name!r}. Write one of: {list_names(views)}.")
         return ids[0]
 
     def filter(self) -> str | None:
@@ -84,7 +84,9 @@ class Selection:
     def _field_ids(self, setting: str, name: str) -> list[str]:
         if (ids := pinned(self._pins, setting, name, self._names)) is None:
             shown = {id: each for id, each in self._names.items() if id not in self._excluded}
-            raise UnknownName(f"{setting}: the table has no field {name!r}. Write one of: {choices(shown)}.")
+            raise UnknownName(
+                f"{setting}: the table has no field {name!r}. Write one of: {list_names(shown)}."
+            )
         return ids
 
 

@@ -13,6 +13,7 @@ from ..airtable.responses import Json
 from ..airtable.schema import Field, Table
 from ..config import Resource
 from .privacy import PrivateSource, TablePrivacy
+from .read_mode import ReadMode
 from .selection import Selection
 from .state import Entry
 
@@ -49,7 +50,7 @@ class Shape:
     """A short digest of each select choice."""
     choice_names: dict[str, set[str]]
     """By field id."""
-    mode: str
+    mode: ReadMode
     """How it is read without a feed: `poll` or `scan`."""
     why: str
     cursor_field: str | None
@@ -201,12 +202,12 @@ def _query(table: Table, resource: Resource, selection: Selection, privacy: Tabl
     return Query(table.base_id, table.id, conditions, {key: value for key, value in options.items() if value})
 
 
-def _mode(resource: Resource, cursor: str | None, why: str) -> tuple[str, str]:
+def _mode(resource: Resource, cursor: str | None, why: str) -> tuple[ReadMode, str]:
     if resource.always_scanned:
-        return "scan", "its sync_mode, sort or max_records asks for that"
+        return ReadMode.FULL_REFRESH, "its sync_mode, sort or max_records asks for that"
     if resource.sync_mode == "incremental" and not cursor:
-        return "poll", "its sync_mode is incremental"
-    return "poll" if cursor else "scan", why
+        return ReadMode.POLL, "its sync_mode is incremental"
+    return ReadMode.POLL if cursor else ReadMode.FULL_REFRESH, why
 
 
 def _cursor_field(fields: list[Field]) -> tuple[str | None, str]:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ..airtable.responses import Json
 from ..errors import SettingsError
+from ..settings.resource_id import ResourceId
+from .read_mode import ReadMode
 
 ROOT = "airtable"
 """Everything is kept under this key. What stands beside it was written by another connector."""
@@ -91,8 +93,7 @@ class Entry(BaseModel):
     """When the last scan began."""
     synced_at: float | None = None
     """When the last successful sync ended."""
-    mode: str = ""
-    """How it is read: `feed`, `poll`, `scan` or `list`."""
+    mode: ReadMode | None = None
     why: str = ""
     interval: float = 0
     position: Position | None = None
@@ -157,15 +158,16 @@ class State:
                 )
             self._stored: Json = {"common": ours.get("common", {}), "bindings": {}}
             self.common = Common.model_validate(self._stored["common"])
-            self.entries: dict[str, Entry] = {}
-            self.ledgers: dict[str, dict[str, str]] = {}
-            for resource_id, entry in ours.get("bindings", {}).items():
+            self.entries: dict[ResourceId, Entry] = {}
+            self.ledgers: dict[ResourceId, dict[str, str]] = {}
+            for text, entry in ours.get("bindings", {}).items():
+                resource_id = ResourceId.parse(text)
                 self.ledgers[resource_id] = entry.get("ledger", {})
                 values = {key: value for key, value in entry.items() if value != _UNSET.get(key)}
                 self.entries[resource_id] = Entry.model_validate(values)
-                self._stored["bindings"][resource_id] = {k: v for k, v in entry.items() if k != "ledger"}
+                self._stored["bindings"][str(resource_id)] = {k: v for k, v in entry.items() if k != "ledger"}
             self.size = sum(len(ledger.keys()) for ledger in self.ledgers.values())
-        except (ValidationError, AttributeError):
+        except (ValueError, AttributeError):
             raise SettingsError(
                 "The stored state is damaged. Restore it from a backup, or remove it to capture "
                 "everything again."
@@ -174,40 +176,45 @@ class State:
     def whole(self) -> Json:
         """What the patches so far add up to."""
         bindings = {
-            id: {**entry, "ledger": self.ledgers[id]} for id, entry in self._stored["bindings"].items()
+            id: {**entry, "ledger": self.ledgers[ResourceId.parse(id)]}
+            for id, entry in self._stored["bindings"].items()
         }
         return {
             ROOT: {"version": VERSION, "common": self._stored["common"], "bindings": bindings},
             **self._foreign,
         }
 
-    def pins(self) -> dict[str, str]:
+    def pins(self) -> dict[str, ResourceId]:
         """The resource id that each binding's name last meant."""
         entries = sorted(self.entries.items(), key=lambda item: item[1].number is not None)
-        return {entry.name: resource_id for resource_id, entry in entries} | self.common.disabled
+        return {entry.name: resource_id for resource_id, entry in entries} | {
+            name: ResourceId.parse(text) for name, text in self.common.disabled.items()
+        }
 
-    def pins_of(self, resource_id: str) -> dict[str, list[str]]:
+    def pins_of(self, resource_id: ResourceId) -> dict[str, list[str]]:
         entry = self.entries.get(resource_id)
-        return entry.pins if entry else self.common.other_pins.setdefault(resource_id, {})
+        return entry.pins if entry else self.common.other_pins.setdefault(str(resource_id), {})
 
-    def patch(self, resource_id: str | None = None, **ledger: dict[str, str | None]) -> Json:
+    def patch(self, resource_id: ResourceId | None = None, **ledger: dict[str, str | None]) -> Json:
         """A merge patch of what changed since the last one, in the common part and in one binding."""
         ours: Json = {}
-        if common := _record(self._stored, "common", self.common.model_dump(exclude_defaults=True)):
+        if common := _record(
+            self._stored, "common", self.common.model_dump(mode="json", exclude_defaults=True)
+        ):
             ours["common"] = common
         if resource_id:
-            values = _UNSET | self.entries[resource_id].model_dump(exclude_defaults=True)
-            if entry := _record(self._stored["bindings"], resource_id, values) | ledger:
-                ours["bindings"] = {resource_id: entry}
+            values = _UNSET | self.entries[resource_id].model_dump(mode="json", exclude_defaults=True)
+            if entry := _record(self._stored["bindings"], str(resource_id), values) | ledger:
+                ours["bindings"] = {str(resource_id): entry}
         return {ROOT: {"version": VERSION, **ours}} if ours else {}
 
-    def forget(self, resource_id: str) -> Json:
+    def forget(self, resource_id: ResourceId) -> Json:
         """Drops a binding's entry and ledger, and returns the patch for that."""
         self.size -= len(self.ledgers.pop(resource_id))
         if pins := self.entries[resource_id].pins:
-            self.common.other_pins[resource_id] = pins
-        del self.entries[resource_id], self._stored["bindings"][resource_id]
-        return {ROOT: {**self.patch().get(ROOT, {}), "bindings": {resource_id: None}}}
+            self.common.other_pins[str(resource_id)] = pins
+        del self.entries[resource_id], self._stored["bindings"][str(resource_id)]
+        return {ROOT: {**self.patch().get(ROOT, {}), "bindings": {str(resource_id): None}}}
 
 
 def merge(target: Json, patch: Json) -> None:

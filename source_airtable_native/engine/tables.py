@@ -11,9 +11,10 @@ from .inbox import Inbox
 from .ledger import Ledger
 from .privacy import Privacy
 from .privacy_log import note_private_fields
+from .read_mode import ReadMode
 from .reads import OVERLAP, Reads, StaleSchema
 from .scan import scan
-from .schedule import SCHEMA_KEEP, next_refresh
+from .schedule import SCHEMA_LIFETIME, next_refresh
 from .shape import FEED_WHY, Shape, shape_of
 from .state import Scan
 
@@ -36,8 +37,8 @@ class TableReader:
         self._schema: dict[str, Table] = {}
         self._as_rows = as_rows
         self._feed = feed
-        self._live = bool(feed) and self._entry.mode == "feed"
-        self._inbox = Inbox(ledger.binding.id.split("/")[1], self._entry.position)
+        self._live = bool(feed) and self._entry.mode == ReadMode.FEED
+        self._inbox = Inbox(ledger.binding.id.table_id, self._entry.position)
         if feed:
             feed.join(self._inbox, lambda: self.pages)
         else:
@@ -58,7 +59,7 @@ class TableReader:
         entry = self._entry
         if entry.scan or (self._shape and self._shape.outdates(entry)):
             return 0
-        if entry.mode == "scan":
+        if entry.mode == ReadMode.FULL_REFRESH:
             return math.inf
         if entry.scanned_at is None or entry.scanned_at > self._connection.clock():
             return 0  # The host's clock was set back.
@@ -69,7 +70,7 @@ class TableReader:
         stored, position = self._entry.position, self._inbox.position
         if self._entry.waiting and stored and position and position.next - stored.next > _FAR_BEHIND:
             self._entry.position = None  # Or every restart would read all those payloads again.
-        shape = await self._reshape(since, SCHEMA_KEEP if self._live else 0)
+        shape = await self._reshape(since, SCHEMA_LIFETIME if self._live else 0)
         for _ in range(_RESHAPES):
             try:
                 await self._read(shape)
@@ -94,7 +95,7 @@ class TableReader:
             shape = shape_of(table, self._resource, entry, privacy, self._as_rows)
             self._field_ids |= shape.field_ids
             note_private_fields(entry, shape, self._connection.clock())
-        entry.mode, entry.why = ("feed", FEED_WHY) if self._live else (shape.mode, shape.why)
+        entry.mode, entry.why = (ReadMode.FEED, FEED_WHY) if self._live else (shape.mode, shape.why)
         if shape is not self._shape:
             self._shape = shape
             self.ledger.save(shape)
@@ -120,7 +121,7 @@ class TableReader:
             # What has changed in the slices that it finished earlier is caught up with below.
             if resumed := entry.scan if entry.scan and entry.scan.done else None:
                 await self._scan(shape, resumed)
-            if (entry.mode == "scan" and not resumed) or reads.scan_is_cheaper(errand.wanted):
+            if (entry.mode == ReadMode.FULL_REFRESH and not resumed) or reads.scan_is_cheaper(errand.wanted):
                 await begin(Scan())
             elif self.due() <= self._connection.clock():
                 await begin(entry.scan or Scan(patches=bool(self._resource.schedule)))
@@ -141,7 +142,11 @@ class TableReader:
 
     async def _scan(self, shape: Shape, plan: Scan) -> None:
         # The full refresh of a small table is its way to see fresh changes.
-        bulk = self._entry.synced_at is None or self._entry.mode != "scan" or self.pages > _SMALL_PAGES
+        bulk = (
+            self._entry.synced_at is None
+            or self._entry.mode != ReadMode.FULL_REFRESH
+            or self.pages > _SMALL_PAGES
+        )
         await scan(self._reads(shape, plan.patches, bulk), plan)
         self._entry.scan, self._entry.departed = None, plan.departed
 

@@ -9,9 +9,10 @@ from ..airtable.errors import NoAccess, ReadError, Refused, Unavailable
 from ..config import Resource
 from ..errors import SettingsError
 from ..settings.filters import reads_clock
+from ..settings.resource_id import COMMENTS, RECORDS, ResourceId
 from .connection import Connection
-from .discovery import METADATA, chosen_bases, kind_of
-from .names import resolve
+from .discovery import chosen_bases
+from .names import NameResolver
 from .pins import UnknownName
 from .privacy import Privacy
 from .privacy_log import withheld_notes
@@ -30,17 +31,11 @@ _NAMING = {
     "keep_derived_fields",
     "sort",
 }
-_ALWAYS = {"name", "id", "interval", "schedule", "capture_deletes"}
-_APPLICABLE = {
-    "bases": _ALWAYS,
-    "tables": _ALWAYS,
-    "comments": _ALWAYS | {"view", "filter_by_formula", "page_size"},
-}
 
 
 async def resolve_all(
-    connection: Connection, resources: list[Resource], pins: Mapping[str, str]
-) -> list[str]:
+    connection: Connection, resources: list[Resource], pins: Mapping[str, ResourceId]
+) -> list[ResourceId]:
     """The id of each resource."""
     ids, problems = await _resolve(connection, resources, pins)
     if problems:
@@ -52,19 +47,19 @@ async def resolve_all(
 class Validated:
     """What `validate` found."""
 
-    ids: list[str | None]
+    ids: list[ResourceId | None]
     """The id of each resource, where it has one."""
     problems: list[str]
-    field_names: dict[str, list[str]]
+    field_names: dict[ResourceId, list[str]]
     """The names that each table's documents hold under `fields`, by resource id."""
 
 
 async def validate(
     connection: Connection,
     resources: list[Resource],
-    pins: Mapping[str, str],
-    disabled: Collection[tuple[str, Resource]] = (),
-    running: Mapping[str, Resource] | None = None,
+    pins: Mapping[str, ResourceId],
+    disabled: Collection[tuple[ResourceId, Resource]] = (),
+    running: Mapping[ResourceId, Resource] | None = None,
 ) -> Validated:
     """Checks the resources. `disabled` holds the ids and settings of the other bindings.
 
@@ -87,14 +82,14 @@ async def validate(
         [*{**(running or {}), **known}.items(), *disabled], connection.endpoint.advanced.hash_key
     )
     probed: set[str] = set()
-    field_names: dict[str, list[str]] = {}
+    field_names: dict[ResourceId, list[str]] = {}
 
-    async def probe(resource_id: str, resource: Resource) -> None:
+    async def probe(resource_id: ResourceId, resource: Resource) -> None:
         api = connection.api
-        kind = kind_of(resource_id)
+        kind = resource_id.kind
         table, schema = await connection.table(resource_id)
         shape = shape_of(table, resource, Entry(), privacy.of_table(table, schema))
-        if kind == "records":
+        if kind == RECORDS:
             field_names[resource_id] = shape.names()
             for note in withheld_notes(shape):
                 log.warning("%s: %s", resource.name, note)
@@ -109,10 +104,10 @@ async def validate(
         if has_options or f"{table.base_id} {kind}" not in probed:
             probed.add(f"{table.base_id} {kind}")
             page = await api.first_page(shape.ids_only(shape.query).having(maxRecords=1))
-            if kind == "comments" and page.records:
+            if kind == COMMENTS and page.records:
                 await api.comments(table, page.records[0]["id"])
 
-    async def check(resource_id: str, resource: Resource) -> list[str]:
+    async def check(resource_id: ResourceId, resource: Resource) -> list[str]:
         try:
             await probe(resource_id, resource)
         except Unavailable as error:
@@ -134,21 +129,21 @@ async def validate(
                 table, schema = await connection.table(resource_id)
                 if problem := privacy.of_table(table, schema).problem:
                     problems.append(f'Binding "{resource.name}": {problem}')
-    found = await gather(check(id, resource) for id, resource in known.items() if id not in METADATA)
+    found = await gather(check(id, resource) for id, resource in known.items() if not id.kind.is_metadata)
     return Validated(ids, problems + [problem for each in found for problem in each], field_names)
 
 
 async def _resolve(
-    connection: Connection, resources: list[Resource], pins: Mapping[str, str]
-) -> tuple[list[str | None], list[str]]:
-    async def attempt(resource: Resource) -> str | Exception:
+    connection: Connection, resources: list[Resource], pins: Mapping[str, ResourceId]
+) -> tuple[list[ResourceId | None], list[str]]:
+    async def attempt(resource: Resource) -> ResourceId | Exception:
         try:
-            return await resolve(connection, resource, pins)
+            return await NameResolver(connection, pins).resolve(resource)
         except (SettingsError, NoAccess) as error:
             return error
 
-    ids: list[str | None] = []
-    names: dict[str, str] = {}
+    ids: list[ResourceId | None] = []
+    names: dict[ResourceId, str] = {}
     problems: list[str] = []
     for resource, resource_id in zip(resources, await gather(map(attempt, resources)), strict=True):
         if isinstance(resource_id, Exception):
@@ -162,7 +157,7 @@ async def _resolve(
             )
         names[resource_id] = resource.name
         given = resource.model_dump(exclude_defaults=True).keys()
-        if idle := sorted(given - _APPLICABLE.get(kind_of(resource_id), given)):
+        if idle := sorted(given - (resource_id.kind.settings or given)):
             problems.append(f'Binding "{resource.name}": {", ".join(idle)} is for records only. Remove it.')
         if resource.hash_fields and not connection.endpoint.advanced.hash_key:
             problems.append(

@@ -36,7 +36,7 @@ M = TypeVar("M", bound=Message)
 async def handle(kind: str, body: Any, output: Output, seams: Seams) -> None:
     if kind == "discover":
         async with connect(_endpoint(_read(CaptureSpec, kind, body).config), seams) as connection:
-            await output(line(responses.discovered(await discover(connection))))
+            await output(line(responses.discovered(await discover(connection, {}))))
     elif kind == "validate":
         await output(line(await _validate(_read(Validate, kind, body), seams)))
     else:

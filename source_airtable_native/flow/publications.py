@@ -2,22 +2,21 @@
 
 from collections.abc import Iterable
 
-from ..checks import is_resource_id
 from ..config import Resource
-from ..engine.discovery import METADATA
 from ..engine.privacy import pin_stored_field_ids
 from ..engine.state import State
 from ..parsing import parse_resources
+from ..settings.resource_id import ResourceId
 from .requests import BindingSpec, CaptureSpec
 
 
-def published_id(binding: BindingSpec) -> str | None:
+def published_id(binding: BindingSpec) -> ResourceId | None:
     """The id that an earlier validate gave the binding. Estuary's connector has the name there instead."""
     path = binding.resource_path
-    return path[0] if path and is_resource_id(path[0]) else None
+    return ResourceId.find(path[0]) if path else None
 
 
-def published_pins(bindings: Iterable[BindingSpec]) -> dict[str, str]:
+def published_pins(bindings: Iterable[BindingSpec]) -> dict[str, ResourceId]:
     """The resource id that each binding's name meant."""
     pins = {}
     for binding in bindings:
@@ -26,7 +25,7 @@ def published_pins(bindings: Iterable[BindingSpec]) -> dict[str, str]:
     return pins
 
 
-def published_resources(bindings: Iterable[BindingSpec]) -> dict[str, Resource]:
+def published_resources(bindings: Iterable[BindingSpec]) -> dict[ResourceId, Resource]:
     """The bindings' settings, by resource id."""
     resources = {}
     for binding in bindings:
@@ -37,19 +36,19 @@ def published_resources(bindings: Iterable[BindingSpec]) -> dict[str, Resource]:
     return resources
 
 
-def remembered_resources(state: State, known_ids: set[str]) -> dict[str, Resource]:
+def remembered_resources(state: State, known_ids: set[ResourceId]) -> dict[ResourceId, Resource]:
     """The private fields of the bindings that the state knows, and that Flow no longer lists at all."""
     resources = {}
     for resource_id, entry in state.entries.items():
         if resource_id in known_ids or not (entry.excluded or entry.hashed):
             continue
         field_ids = [*entry.excluded, *entry.hashed]
-        resources[resource_id] = Resource(name=resource_id, exclude_fields=field_ids)
+        resources[resource_id] = Resource(name=str(resource_id), exclude_fields=field_ids)
         pin_stored_field_ids(entry.pins, resources[resource_id], field_ids)
     return resources
 
 
-def moving_problems(last: CaptureSpec, resources: dict[str, Resource]) -> list[str]:
+def moving_problems(last: CaptureSpec, resources: dict[ResourceId, Resource]) -> list[str]:
     """Refuses the tables that a move from Estuary's connector would switch on.
 
     That connector knows a binding by its name, so our discovery replaces each one, a disabled one too.
@@ -61,5 +60,5 @@ def moving_problems(last: CaptureSpec, resources: dict[str, Resource]) -> list[s
         f'Binding "{resource.name}" was not enabled before the move to this connector, and discovery may '
         "have enabled it. Disable it for this publication. You can enable it in the next."
         for resource_id, resource in resources.items()
-        if resource_id not in METADATA and resource_id.rpartition("/")[2] not in captured
+        if not resource_id.kind.is_metadata and resource_id.table_id not in captured
     ]

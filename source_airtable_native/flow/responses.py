@@ -8,7 +8,8 @@ import orjson
 
 from ..airtable.responses import Json
 from ..engine.commits import Commit
-from ..engine.discovery import Found, key_of, kind_of
+from ..engine.discovery import Found
+from ..settings.resource_id import RECORDS, ResourceId
 from .schemas import document_schema, sourced_schema
 
 Output = Callable[[bytes], Awaitable[None]]
@@ -23,17 +24,17 @@ def discovered(resources: list[Found]) -> Json:
         {
             "recommendedName": resource.collection,
             "resourceConfig": resource.settings(),
-            "resourcePath": [resource.id],
+            "resourcePath": [str(resource.id)],
             "documentSchema": document_schema(resource.id),
-            "key": key_of(resource.id),
+            "key": resource.id.key_pointers,
         }
         for resource in resources
     ]
     return {"discovered": {"bindings": bindings}}
 
 
-def validated(resource_ids: list[str]) -> Json:
-    return {"validated": {"bindings": [{"resourcePath": [resource_id]} for resource_id in resource_ids]}}
+def validated(resource_ids: list[ResourceId]) -> Json:
+    return {"validated": {"bindings": [{"resourcePath": [str(resource_id)]} for resource_id in resource_ids]}}
 
 
 async def send(output: Output, commits: list[Commit]) -> None:
@@ -45,7 +46,7 @@ def _encode(commit: Commit) -> bytes:
     messages: list[Json] = []
     if commit.binding:
         number = commit.binding.number
-        if commit.shape and kind_of(commit.binding.id) == "records":
+        if commit.shape and commit.binding.id.kind == RECORDS:
             messages.append(
                 {"sourcedSchema": {"binding": number, "documentSchema": sourced_schema(commit.shape)}}
             )

@@ -2,8 +2,8 @@
 
 from ..airtable.responses import Json
 from ..airtable.schema import Field
-from ..engine.discovery import kind_of
 from ..engine.shape import Shape
+from ..settings.resource_id import COMMENTS, RECORDS, ResourceId
 
 _TEXT: Json = {"type": "string"}
 _TIME: Json = {"type": "string", "format": "date-time"}
@@ -20,16 +20,16 @@ _TYPES: dict[str, Json] = {
 }
 
 
-def document_schema(resource_id: str) -> Json:
+def document_schema(resource_id: ResourceId) -> Json:
     """Leaves `fields` open: Airtable's types are only hints, and one invalid document stops a capture."""
-    kind = kind_of(resource_id)
-    key = ["baseId", "id"] if kind == "tables" else ["id"]
+    kind = resource_id.kind
+    key = list(kind.key)
     properties: Json = dict.fromkeys(key, _TEXT)
     meta: Json = {"op": _OP}
-    if kind == "records":
+    if kind == RECORDS:
         properties |= {"createdTime": _TIME, "fields": {"type": "object", "reduce": {"strategy": "merge"}}}
         meta["erroredFields"] = {"type": "array", "items": _TEXT}
-    elif kind == "comments":
+    elif kind == COMMENTS:
         properties["recordId"] = _TEXT
     properties["_meta"] = {"type": "object", "properties": meta}
     return {
@@ -42,7 +42,7 @@ def document_schema(resource_id: str) -> Json:
             "required": ["_meta"],
         },
         "then": {"reduce": {"strategy": "merge", "delete": True}},
-        "else": {"reduce": {"strategy": "merge" if kind == "records" else "lastWriteWins"}},
+        "else": {"reduce": {"strategy": "merge" if kind == RECORDS else "lastWriteWins"}},
         "x-infer-schema": True,
     }
 

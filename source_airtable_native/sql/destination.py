@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from ..airtable.client import Clock
 from ..engine.commits import Binding, Commit
-from ..engine.discovery import METADATA, base_of
 from ..engine.erasures import Erasure
 from ..engine.state import State
 from ..errors import DestinationError, SettingsError
+from ..settings.resource_id import TABLES_ID, ResourceId
 from .books import Books, Layout, book, captures, check_format
 from .database import Database
 from .owned import owned_tables
@@ -34,9 +34,9 @@ class Destination:
         self.base_names: dict[str, str] = {}
         self._db, self._capture, self._clock = db, capture, clock
         self._books = Books(db, capture)
-        self._parts: dict[str, Parts] = {}
+        self._parts: dict[ResourceId, Parts] = {}
         self._ours: set[tuple[str, str]] = set()
-        self._replicas: dict[str, Replica] = {}
+        self._replicas: dict[ResourceId, Replica] = {}
         self._busy = threading.Lock()
         self._time = 0.0
         if not db.try_lock(capture):
@@ -106,14 +106,14 @@ class Destination:
                     len(doc["_meta"].get("erroredFields", ())) for doc in commit.documents
                 )
 
-    def purge(self, erasures: Mapping[str, Erasure]) -> int:
+    def purge(self, erasures: Mapping[ResourceId, Erasure]) -> int:
         """Erases private values, given by resource id, in one transaction. Returns how many there were."""
         with self._busy:
             with self._db.transaction():
-                erased = purge_metadata(self._parts_of("tables").tables, erasures)
+                erased = purge_metadata(self._parts_of(TABLES_ID).tables, erasures)
                 for resource_id, erasure in erasures.items():
                     erased += purge_records(self._parts_of(resource_id).tables, erasure)
-            tables = [table for id in (*erasures, "tables") for table in self._parts_of(id).tables.values()]
+            tables = [table for id in (*erasures, TABLES_ID) for table in self._parts_of(id).tables.values()]
             placeholders = {table.sql: table.placeholder_key() for table in tables if table.present}
             self._db.compact(placeholders | {book(self._db, name): {} for name in ("catalog", "ledger")})
         return erased
@@ -127,18 +127,16 @@ class Destination:
             # Each commit has a time of its own, so that versions never tie.
             self._time = max(self._clock(), self._time + 1e-5)
             now = timestamp(self._time)
-            if commit.shape or (binding.id in METADATA and binding.id not in self._replicas):
+            if commit.shape or (binding.id.kind.is_metadata and binding.id not in self._replicas):
                 replica = self._replicas[binding.id] = Replica(
                     self._db, self._parts_of(binding.id), self._layout
                 )
-                replica.declare(
-                    binding, commit.shape, self.base_names.get(base_of(binding.id) or "", ""), now
-                )
+                replica.declare(binding, commit.shape, self.base_names.get(binding.id.base_id or "", ""), now)
             if commit.documents:
                 self._replicas[binding.id].write(commit.documents, now)
         self._books.apply(commit.patch)
 
-    def _parts_of(self, resource_id: str) -> Parts:
+    def _parts_of(self, resource_id: ResourceId) -> Parts:
         if resource_id not in self._parts:
             self._parts[resource_id] = Parts(self._db, self._capture, resource_id, self._ours)
         return self._parts[resource_id]

@@ -5,6 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..settings.resource_id import ResourceId
 from .books import book
 from .database import Database, Row, listed, number_for, quote
 from .names import free_name
@@ -45,7 +46,7 @@ class OwnedTable:
 
     db: Database
     capture: str
-    resource_id: str
+    resource_id: ResourceId
     part: str
     """Empty for a binding's own table, else `history` or the id of a field with a child table."""
     schema: str
@@ -103,7 +104,7 @@ class OwnedTable:
         if (mark := self.columns.get("_deleted_at")) in lost and mark:
             live = f"SELECT 1 FROM {book(self.db, 'ledger')} l WHERE l.binding = ? AND l.id = {self.sql}.id"
             sql = f"UPDATE {self.sql} SET {quote(mark.name)} = _synced_at WHERE NOT EXISTS ({live})"
-            self.db.execute(sql, number_for(self.capture, self.resource_id))
+            self.db.execute(sql, number_for(self.capture, str(self.resource_id)))
         if lost and "_digest" in self.columns:
             self.db.execute(f"UPDATE {self.sql} SET _digest = '' WHERE _valid_to IS NULL")
         if lost or (self.key_name and not self.present):
@@ -150,12 +151,11 @@ class OwnedTable:
 
     def save(self, labels: Labels) -> None:
         """Brings the bookkeeping up to date, if anything has changed."""
-        base_id, _, table_id = self.resource_id.partition("/")
         place = (self.schema, self.name)
         source = (
-            base_id if table_id else None,
+            self.resource_id.base_id or None,
             labels.base,
-            table_id.partition("/")[0] or None,
+            self.resource_id.table_id or None,
             labels.table,
         )
         rows: list[Row] = []
@@ -176,7 +176,7 @@ class OwnedTable:
         self.name = name
 
     def _save_identity(self) -> None:
-        row = (self.capture, self.resource_id, self.part, self.schema, self.name, self.key_name)
+        row = (self.capture, str(self.resource_id), self.part, self.schema, self.name, self.key_name)
         self.db.upsert(book(self.db, "tables"), _IDENTITY.split(), 3, [(*row, self.losses, self.generation)])
 
     def _definition(self, column: Column) -> str:
@@ -189,7 +189,7 @@ class OwnedTable:
 def owned_tables(db: Database) -> list[OwnedTable]:
     """Those of every capture."""
     rows = db.execute(f"SELECT {listed(_IDENTITY.split())} FROM {book(db, 'tables')}")
-    tables = {(row[3], row[4]): OwnedTable(db, *row) for row in rows}
+    tables = {(row[3], row[4]): OwnedTable(db, row[0], ResourceId.parse(row[1]), *row[2:]) for row in rows}
     sql = f"SELECT sql_schema, sql_table, slot, sql_column, kind FROM {book(db, 'catalog')} ORDER BY position"
     for schema, name, slot, column, kind in db.execute(sql):
         tables[schema, name].columns[slot] = Column(column, kind)

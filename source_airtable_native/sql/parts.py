@@ -4,6 +4,7 @@ import logging
 
 from ..engine.commits import Binding
 from ..errors import SettingsError
+from ..settings.resource_id import ResourceId
 from .database import Database
 from .names import free_name, snake, snake_or_id
 from .owned import Column, Labels, OwnedTable
@@ -18,7 +19,9 @@ _CHILD_COLUMNS = {"record_id": "text", "position": "integer"}
 
 
 class Parts:
-    def __init__(self, db: Database, capture: str, resource_id: str, ours: set[tuple[str, str]]) -> None:
+    def __init__(
+        self, db: Database, capture: str, resource_id: ResourceId, ours: set[tuple[str, str]]
+    ) -> None:
         """`ours` holds the schema and name of every table that any binding has, dropped ones too."""
         self.resource_id = resource_id
         self.tables: dict[str, OwnedTable] = {}
@@ -38,7 +41,7 @@ class Parts:
         """It is created by `start_over`, once it has its columns."""
         if "" in self.tables:
             return self.own
-        base_id, table_id, comments = [*self.resource_id.split("/"), "", ""][:3]
+        base_id, table_id, comments = [*str(self.resource_id).split("/"), "", ""][:3]
         base = snake_or_id(self.labels.base or "", "base", base_id)
         schema = self._db.home
         if schema_pattern and "{base}" in schema_pattern:
@@ -74,7 +77,7 @@ class Parts:
         """It has the columns that the binding's own table has now."""
         own = self.own
         if _HISTORY not in self.tables:
-            name = self._free(own.schema, own.name, self.resource_id, tail="__history")
+            name = self._free(own.schema, own.name, str(self.resource_id), tail="__history")
             self._new(_HISTORY, own.schema, name, _HISTORY_COLUMNS)
         for slot, column in own.columns.items():
             if not slot.startswith("_"):
@@ -118,6 +121,6 @@ class Parts:
                 log.warning("Table %s was dropped, so it is loaded again.", table.name)
             if self._db.exists(table.schema, table.name):
                 self._ours.discard((table.schema, table.name))
-                table.rename(self._free(table.schema, table.name, self.resource_id))
+                table.rename(self._free(table.schema, table.name, str(self.resource_id)))
             table.create()
         return table

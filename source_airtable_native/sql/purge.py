@@ -8,6 +8,7 @@ import orjson
 
 from ..engine.erasures import Erasure
 from ..engine.hashing import could_be_hashed
+from ..settings.resource_id import ResourceId
 from .books import book
 from .database import number_for, quote
 from .owned import Column, OwnedTable, field_id_of
@@ -96,12 +97,12 @@ def _count(table: OwnedTable, condition: str, *parameters: str) -> int:
 
 def _send_again(table: OwnedTable) -> None:
     """The rows no longer hold what the ledger says, so the table is read again."""
-    binding = number_for(table.capture, table.resource_id)
+    binding = number_for(table.capture, str(table.resource_id))
     table.db.execute(f"UPDATE {book(table.db, 'ledger')} SET digest = '-' WHERE binding = ?", binding)
     table.note_loss()
 
 
-def purge_metadata(tables: Mapping[str, OwnedTable], erasures: Mapping[str, Erasure]) -> int:
+def purge_metadata(tables: Mapping[str, OwnedTable], erasures: Mapping[ResourceId, Erasure]) -> int:
     """Erases private fields' definitions from the `tables` binding, whose row ids are resource ids."""
     erased = 0
     for part, table in tables.items():
@@ -112,11 +113,11 @@ def purge_metadata(tables: Mapping[str, OwnedTable], erasures: Mapping[str, Eras
     return erased
 
 
-def _purge_definitions(table: OwnedTable, erasures: Mapping[str, Erasure]) -> int:
+def _purge_definitions(table: OwnedTable, erasures: Mapping[ResourceId, Erasure]) -> int:
     name = quote(table.columns["fields"].name)
     changed = []
     for stored, *key in table.db.stream(_select_filled(table, name)):
-        if erasure := erasures.get(key[0]):
+        if erasure := erasures.get(ResourceId.parse(key[0])):
             fields = [field for field in orjson.loads(stored) if field["id"] not in erasure.removed]
             for field in fields:
                 if field["id"] in erasure.hashed:
@@ -127,11 +128,11 @@ def _purge_definitions(table: OwnedTable, erasures: Mapping[str, Erasure]) -> in
     return len(changed)
 
 
-def _purge_definition_rows(table: OwnedTable, erasures: Mapping[str, Erasure]) -> int:
+def _purge_definition_rows(table: OwnedTable, erasures: Mapping[ResourceId, Erasure]) -> int:
     """Under `--child-tables` each field's definition is also a row."""
     field_column = quote(table.columns[".id"].name)
     rows = table.db.execute(f"SELECT record_id, {field_column} FROM {table.sql}")
-    guarded = [(row, erasures[row[0]]) for row in rows if row[0] in erasures]
+    guarded = [(row, erasure) for row in rows if (erasure := erasures.get(ResourceId.parse(row[0])))]
     removed = [row for row, erasure in guarded if row[1] in erasure.removed]
     hashed = [row for row, erasure in guarded if row[1] in erasure.hashed]
     condition = f"record_id = ? AND {field_column} = ?"

@@ -5,16 +5,16 @@ from typing import Any
 
 from ..airtable.responses import Json
 from ..airtable.schema import Field
-from ..engine.discovery import kind_of
 from ..engine.shape import Shape
+from ..settings.resource_id import BASES, COMMENTS, TABLES, TABLES_ID, ResourceId
 from .names import snake, snake_or_id
 from .values import FIT
 
 _LISTINGS = {
-    "bases": {"name": "text", "permissionLevel": "text"},
-    "tables": {"baseId": "text", "name": "text", "description": "text", "primaryFieldId": "text"}
+    BASES: {"name": "text", "permissionLevel": "text"},
+    TABLES: {"baseId": "text", "name": "text", "description": "text", "primaryFieldId": "text"}
     | {"fields": "json", "views": "json"},
-    "comments": {"recordId": "text", "text": "text", "author": "json", "lastUpdatedTime": "datetime"}
+    COMMENTS: {"recordId": "text", "text": "text", "author": "json", "lastUpdatedTime": "datetime"}
     | {"parentCommentId": "text", "mentioned": "json", "reactions": "json", "attachments": "json"},
 }
 
@@ -60,9 +60,9 @@ class Source:
         )
 
 
-def sources_of(resource_id: str, shape: Shape | None) -> list[Source]:
-    if not shape or kind_of(resource_id) in _LISTINGS:
-        return [Source(key, snake(key), kind) for key, kind in _LISTINGS[kind_of(resource_id)].items()]
+def sources_of(resource_id: ResourceId, shape: Shape | None) -> list[Source]:
+    if not shape or resource_id.kind in _LISTINGS:
+        return [Source(key, snake(key), kind) for key, kind in _LISTINGS[resource_id.kind].items()]
     sources = [
         Source(id, snake_or_id(field.name, "field", id), field.kind if field.kind in FIT else "json", field)
         for id, field in shape.columns().items()
@@ -70,14 +70,14 @@ def sources_of(resource_id: str, shape: Shape | None) -> list[Source]:
     return sources + [Source(key, snake(key), "integer") for key in shape.resource.record_metadata]
 
 
-def id_of(resource_id: str, document: Json) -> str:
+def id_of(resource_id: ResourceId, document: Json) -> str:
     """A copied base repeats its table ids, so a row of `tables` has the base's too."""
-    return f"{document['baseId']}/{document['id']}" if resource_id == "tables" else str(document["id"])
+    return f"{document['baseId']}/{document['id']}" if resource_id == TABLES_ID else str(document["id"])
 
 
-def values_of(resource_id: str, document: Json) -> dict[str, Any]:
+def values_of(resource_id: ResourceId, document: Json) -> dict[str, Any]:
     """By slot, without the empty and errored ones."""
-    keys = _LISTINGS.get(kind_of(resource_id))
+    keys = _LISTINGS.get(resource_id.kind)
     cells = {key: document.get(key) for key in keys} if keys else document["fields"]
     cells = cells | {"commentCount": document["commentCount"]} if "commentCount" in document else cells
     return {slot: value for slot, value in cells.items() if value is not None}

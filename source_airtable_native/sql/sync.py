@@ -10,7 +10,6 @@ from ..airtable.errors import ReadError
 from ..engine.capture import Capture, Options
 from ..engine.commits import Binding, Commit
 from ..engine.connection import Connection
-from ..engine.discovery import METADATA
 from ..engine.erasures import find_erasures, note_purge
 from ..engine.state import State
 from ..engine.tasks import gather
@@ -63,7 +62,7 @@ async def _learn_names(connection: Connection, names: dict[str, str], base_ids: 
     since = 0.0
     while True:
         try:
-            names.update((base.id, base.name) for base in await connection.bases.get(since))
+            names.update((base.id, base.name) for base in (await connection.bases.get(since)).values())
             return
         except ReadError as error:
             if base_ids <= names.keys():
@@ -78,7 +77,7 @@ async def _learn_names(connection: Connection, names: dict[str, str], base_ids: 
 def _for_rows(options: Options, destination: Destination) -> Options:
     def adopt(binding: Binding) -> Binding | None:
         # The catalog table says what the metadata would, so that is captured only if it is listed.
-        adopted = options.adopt(binding) if options.adopt and binding.id not in METADATA else None
+        adopted = options.adopt(binding) if options.adopt and not binding.id.kind.is_metadata else None
         return adopted and destination.place(adopted)
 
     return replace(options, as_rows=True, adopt=adopt if options.adopt else None)

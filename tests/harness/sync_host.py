@@ -10,6 +10,7 @@ from source_airtable_native.config import Endpoint, Resource
 from source_airtable_native.engine.capture import Options
 from source_airtable_native.engine.commits import Binding as EngineBinding
 from source_airtable_native.engine.connection import connect
+from source_airtable_native.settings.resource_id import ResourceId
 from source_airtable_native.sql.books import Layout
 from source_airtable_native.sql.destination import Destination
 from source_airtable_native.sql.sync import sync
@@ -94,16 +95,20 @@ class SyncHost(Host):
         self.kill()
 
     async def _launch(self):
-        listed = {binding.path[0]: binding for binding in self._enabled()}
+        listed = {ResourceId.parse(binding.path[0]): binding for binding in self._enabled()}
         bindings = [
             EngineBinding(
-                id, Resource.model_validate(binding.resource), number, id, "", str(binding.backfill)
+                id, Resource.model_validate(binding.resource), number, str(id), "", str(binding.backfill)
             )
             for number, (id, binding) in enumerate(listed.items())
         ]
 
         async def bind(state):
-            off = [(b.path[0], Resource.model_validate(b.resource)) for b in self.bindings if b.disable]
+            off = [
+                (ResourceId.parse(b.path[0]), Resource.model_validate(b.resource))
+                for b in self.bindings
+                if b.disable
+            ]
             return bindings, Options(disabled=off)
 
         await asyncio.sleep(1)
