@@ -44,6 +44,10 @@ class Feed:
         self._inboxes[inbox] = pages
         self._polls.expire()
 
+    @property
+    def has_webhook(self) -> bool:
+        return bool(self._state.hook)
+
     def leave(self, inbox: Inbox) -> None:
         del self._inboxes[inbox]
 

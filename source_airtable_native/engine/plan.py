@@ -16,9 +16,10 @@ from .pins import UnknownName
 from .privacy import Privacy
 from .privacy_log import withheld_notes
 from .read_mode import ReadMode
-from .shape import FEED_WHY, shape_of
+from .shape import shape_of
 from .sizes import measure
 from .state import Entry
+from .strategy import choose_mode
 from .tasks import gather
 
 _CURSOR_ADVICE = "Add a Last modified time field that watches all fields and includes the time."
@@ -77,13 +78,12 @@ async def _table(
 ) -> Planned:
     table, schema = await connection.table(resource_id)
     shape = shape_of(table, resource, Entry(), privacy.of_table(table, schema))
-    mode, why, advice, query = shape.mode, shape.why, [], shape.ids_only(shape.query)
+    choice = choose_mode(resource, shape.cursor_field, has_feed=not refusal)
+    mode, why, advice, query = choice.mode, choice.why, [], shape.ids_only(shape.query)
     if resource_id.kind == COMMENTS:
         mode, why, query = ReadMode.LISTING, "each record with comments takes a call", counting(shape)
     elif refusal and not resource.always_scanned:
         advice = [feed_advice(refusal), *([_CURSOR_ADVICE] if mode == ReadMode.FULL_REFRESH else [])]
-    elif not resource.always_scanned:
-        mode, why = ReadMode.FEED, FEED_WHY
 
     # Where a table is read whole each time, its size weighs most in the forecast, so it gets a closer look.
     query = query.having(pageSize=PAGE_SIZE)

@@ -125,7 +125,7 @@ class Reads:
         """
         entry, now = self.ledger.entry, self.api.client.airtable_time()
         assert entry.cursor is not None, "a scan comes first"
-        modified = formulas.modified_time(self.shape.cursor_field)
+        modified = formulas.modified_time(self.shape.cursor_field.id)
         condition = formulas.any_of(
             formulas.after(modified, entry.cursor - OVERLAP),
             formulas.all_of(
@@ -139,7 +139,7 @@ class Reads:
 
     async def look_back(self) -> bool:
         """Reads what was modified just before the cursor, and leaves the cursor. False as for a poll."""
-        cursor, modified = self.ledger.entry.cursor or 0, formulas.modified_time(self.shape.cursor_field)
+        cursor, modified = self.ledger.entry.cursor or 0, formulas.modified_time(self.shape.cursor_field.id)
         window = formulas.after(modified, cursor - OVERLAP), formulas.before(modified, cursor + 2)
         return await self._read_modified(formulas.all_of(*window))
 

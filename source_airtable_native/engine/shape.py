@@ -13,11 +13,9 @@ from ..airtable.responses import Json
 from ..airtable.schema import Field, Table
 from ..config import Resource
 from .privacy import PrivateSource, TablePrivacy
-from .read_mode import ReadMode
 from .selection import Selection
 from .state import Entry
-
-FEED_WHY = "the base's webhook names what changed"
+from .strategy import CursorField, find_cursor_field
 
 Slot = tuple[str, str, bool | None]
 """A name in the document, the id of the field that fills it, and its value when the cell is empty."""
@@ -50,10 +48,7 @@ class Shape:
     """A short digest of each select choice."""
     choice_names: dict[str, set[str]]
     """By field id."""
-    mode: ReadMode
-    """How it is read without a feed: `poll` or `scan`."""
-    why: str
-    cursor_field: str | None
+    cursor_field: CursorField
     any_field: str
     """The id of the field to ask for where only record ids are wanted."""
     privacy: TablePrivacy
@@ -134,8 +129,7 @@ def shape_of(
     if hashed_fields:
         key_digest = hmac.digest(privacy.hash_key, b"fingerprint", "sha256").hex()
         facts.append([key_digest, *(field.id for field in hashed_fields)])
-    cursor, why = _cursor_field(selection.all_fields)
-    mode, why = _mode(resource, cursor, why)
+    cursor = find_cursor_field(selection.all_fields)
     return Shape(
         table=table,
         resource=resource,
@@ -156,10 +150,8 @@ def shape_of(
             for field in selection.fields
             if field.id not in privacy.hashed and (names := {c.get("name", "") for c in _choices(field)})
         },
-        mode=mode,
-        why=why,
         cursor_field=cursor,
-        any_field=selection.any_field_id(cursor),
+        any_field=selection.any_field_id(cursor.id),
         privacy=privacy,
         hashed_fields=hashed_fields,
         withheld=[
@@ -200,32 +192,6 @@ def _query(table: Table, resource: Resource, selection: Selection, privacy: Tabl
     # The settings have made sure that the formula cannot close this parenthesis.
     conditions = (f"({formula})",) if (formula := selection.filter()) else ()
     return Query(table.base_id, table.id, conditions, {key: value for key, value in options.items() if value})
-
-
-def _mode(resource: Resource, cursor: str | None, why: str) -> tuple[ReadMode, str]:
-    if resource.always_scanned:
-        return ReadMode.FULL_REFRESH, "its sync_mode, sort or max_records asks for that"
-    if resource.sync_mode == "incremental" and not cursor:
-        return ReadMode.POLL, "its sync_mode is incremental"
-    return ReadMode.POLL if cursor else ReadMode.FULL_REFRESH, why
-
-
-def _cursor_field(fields: list[Field]) -> tuple[str | None, str]:
-    """The id of a field that moves with every edit, and the reason for the choice."""
-    why = "it has no Last modified time field"
-    for field in fields:
-        if field.type != "lastModifiedTime":
-            continue
-        label = "its Last modified time field"
-        if field.options.get("referencedFieldIds"):
-            why = f"{label} watches only some fields"
-        elif field.result_type == "date":
-            why = f"{label} holds the date but not the time"
-        elif field.result_type != "dateTime" or field.options.get("isValid") is False:
-            why = f"{label} is not valid"
-        else:
-            return field.id, f"{label} shows what changed"
-    return None, why
 
 
 def _without(options: Any, keys: set[str]) -> Any:

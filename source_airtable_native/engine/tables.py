@@ -15,8 +15,9 @@ from .read_mode import ReadMode
 from .reads import OVERLAP, Reads, StaleSchema
 from .scan import scan
 from .schedule import SCHEMA_LIFETIME, next_refresh
-from .shape import FEED_WHY, Shape, shape_of
+from .shape import Shape, shape_of
 from .state import Scan
+from .strategy import Action, Facts, ScanReason, choose_mode, next_step
 
 _RESHAPES = 4
 _SMALL_PAGES = 20
@@ -95,7 +96,9 @@ class TableReader:
             shape = shape_of(table, self._resource, entry, privacy, self._as_rows)
             self._field_ids |= shape.field_ids
             note_private_fields(entry, shape, self._connection.clock())
-        entry.mode, entry.why = (ReadMode.FEED, FEED_WHY) if self._live else (shape.mode, shape.why)
+        choice = choose_mode(self._resource, shape.cursor_field, bool(self._feed and self._feed.has_webhook))
+        entry.mode = choice.mode
+        entry.why = choice.why
         if shape is not self._shape:
             self._shape = shape
             self.ledger.save(shape)
@@ -114,27 +117,41 @@ class TableReader:
             entry.position, entry.again, news.gap = position, sorted(errand.wanted), False
             await self._scan(shape, plan)
 
-        if news.gap or shape.outdates(entry):
-            await begin(Scan())
-        else:
+        request = ScanReason.FIELDS_CHANGED if shape.outdates(entry) else None
+        request = request or (ScanReason.FEED_GAP if news.gap else None)
+        if not request:
             entry.choices = shape.choices
-            # What has changed in the slices that it finished earlier is caught up with below.
-            if resumed := entry.scan if entry.scan and entry.scan.done else None:
-                await self._scan(shape, resumed)
-            if (entry.mode == ReadMode.FULL_REFRESH and not resumed) or reads.scan_is_cheaper(errand.wanted):
-                await begin(Scan())
-            elif self.due() <= self._connection.clock():
+        taken: frozenset[Action] = frozenset()
+        while True:
+            facts = Facts(
+                mode=entry.mode or ReadMode.POLL,
+                taken=taken,
+                scan_request=request,
+                has_unfinished_scan=bool(entry.scan),
+                has_finished_slices=bool(entry.scan and entry.scan.done),
+                schedule_is_due=self.due() <= self._connection.clock(),
+                feed_is_current=self._live,
+                scan_beats_fetch=reads.scan_is_cheaper(errand.wanted),
+                owes_look_back=entry.poll_owed and now() > (entry.cursor or 0) + OVERLAP,
+            )
+            step = next_step(facts)
+            if step.action is Action.DONE:
+                break
+            taken |= {step.action}
+            if step.reason in (ScanReason.UNFINISHED, ScanReason.SCHEDULE):
                 await begin(entry.scan or Scan(patches=bool(self._resource.schedule)))
-            elif self._live:
-                await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
-                if entry.poll_owed and now() > (entry.cursor or 0) + OVERLAP:
-                    if not await reads.look_back():
-                        await begin(Scan())
-                    entry.poll_owed = False
-            elif await reads.poll():
-                return  # What the feed has named is still to be fetched.
-            else:
+            elif step.reason:
                 await begin(Scan())
+            elif step.action is Action.RESUME and entry.scan:
+                await self._scan(shape, entry.scan)
+            elif step.action is Action.FETCH:
+                await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
+            elif not await (reads.look_back() if self._live else reads.poll()):
+                request = ScanReason.MANY_CHANGES
+            elif self._live:
+                entry.poll_owed = False
+        if not taken & {Action.SCAN, Action.FETCH}:
+            return  # What the feed has named is still to be fetched.
 
         errand.finish()
         entry.position = position
