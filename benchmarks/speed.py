@@ -12,10 +12,11 @@ from contextlib import closing, contextmanager
 
 from source_airtable_native.airtable.schema import Table
 from source_airtable_native.config import Resource
-from source_airtable_native.engine.commits import Binding, Commit
+from source_airtable_native.engine.bindings import Binding
+from source_airtable_native.engine.commits import Commit
+from source_airtable_native.engine.model import Entry
 from source_airtable_native.engine.privacy import TablePrivacy
-from source_airtable_native.engine.shape import shape_of
-from source_airtable_native.engine.state import Entry
+from source_airtable_native.engine.shape import project
 from source_airtable_native.settings.resource_id import ResourceId
 from source_airtable_native.sql.books import Layout
 from source_airtable_native.sql.destination import Destination
@@ -199,7 +200,7 @@ def databases(served):
 def one_commit(url, table):
     """The median time to store one changed record, in milliseconds."""
     binding = Binding(ResourceId(table.base.id, table.id), Resource(name=table.name), 0, table.id, "")
-    shape = shape_of(
+    shape = project(
         Table.of(table.base.id, table.definition()), binding.resource, Entry(), TablePrivacy(), as_rows=True
     )
     times = []

@@ -305,6 +305,11 @@ class Resource(Settings):
         return bool(self.exclude_fields or self.hash_fields)
 
     @property
+    def is_ordered(self) -> bool:
+        """Whether the records' order matters, so that the table must be read in one walk."""
+        return bool(self.sort or self.max_records)
+
+    @property
     def always_scanned(self) -> bool:
         """Whether the settings rule out the feed and polls."""
-        return self.sync_mode == "full_refresh" or bool(self.sort or self.max_records)
+        return self.sync_mode == "full_refresh" or self.is_ordered

@@ -39,3 +39,9 @@ def printable(text: str) -> str:
 def printable_json(data: bytes) -> bytes:
     """The same JSON, with the control characters that JSON allows in strings written as escapes."""
     return _CONTROL_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", data.decode()).encode()
+
+
+def and_more(shown: list[str], total: int) -> str:
+    """The first few names of a longer list, such as `A, B and 3 more`."""
+    rest = total - len(shown)
+    return ", ".join(shown) + (f" and {rest} more" if rest > 0 else "")

@@ -219,7 +219,7 @@ def test_a_broken_filter_waits_and_deletes_nothing_and_a_renamed_exclusion_block
     story.publish(then=HOUR)
 
     assert len(story.copy(broken)) == 2
-    assert "is waiting. filter_by_formula: the field 'Score' is deleted or broken" in caplog.text
+    assert "is waiting. filter_by_formula: the field 'Score' is deleted or invalid" in caplog.text
     assert b'"Pay"' not in story.host.output
 
 

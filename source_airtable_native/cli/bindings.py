@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..config import Resource
+from ..engine.bindings import Binding
 from ..engine.capture import Options
-from ..engine.commits import Binding
 from ..engine.connection import Connection
 from ..engine.names import NameResolver
 from ..engine.privacy import pin_stored_field_ids
@@ -24,11 +24,11 @@ async def bind(
     connection: Connection, catalog: Catalog, state: State, once: bool = False, resync: tuple[str, ...] = ()
 ) -> tuple[list[Binding], Options]:
     _check_catalog(catalog, state)
-    pins = state.pins()
+    pins = state.binding_pins()
 
     def placed(binding: Binding, target: str = "") -> Binding:
         """An unnamed target is chosen once, so that a rename does not look like another destination."""
-        before = state.entries[binding.id].target if binding.id in state.entries else ""
+        before = state.entries[binding.id].identity.target if binding.id in state.entries else ""
         target = target or before or catalog.target_for(binding.target)
         return replace(binding, target=target, destination=target)
 
@@ -40,7 +40,7 @@ async def bind(
 
     for binding in bindings:
         if entry := state.entries.get(binding.id):
-            pin_stored_field_ids(entry.pins, binding.resource, entry.sent_names)
+            pin_stored_field_ids(entry.fields.pins, binding.resource, entry.sent.names)
     off = await disabled_resources(connection, catalog, pins)
     disabled = {resource_id for resource_id, _ in off}
     state.common.disabled = {resource.name: str(id) for id, resource in off if not resource.id}

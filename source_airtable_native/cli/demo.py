@@ -12,8 +12,9 @@ import click
 
 from ..airtable.responses import Json
 from ..config import Endpoint, Resource
+from ..engine.bindings import Binding
 from ..engine.capture import Capture, Options
-from ..engine.commits import Binding, Commit
+from ..engine.commits import Commit
 from ..engine.connection import Seams, connect
 from ..engine.state import State
 from ..flow.exits import Exit

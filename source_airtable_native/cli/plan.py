@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from ..airtable.responses import Json
+from ..engine.bindings import proposed
 from ..engine.budget import PLAN_CAPS
-from ..engine.commits import proposed
 from ..engine.connection import connect
 from ..engine.discovery import discover
 from ..engine.plan import Plan, Planned, plan

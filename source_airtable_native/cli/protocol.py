@@ -97,7 +97,7 @@ async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, res
             if not sys.stdout.isatty():  # The documents show progress enough.
                 stack.enter_context(progress(capture))
             await capture.run(partial(file.store, send) if file else send)
-    return outcome(capture.overview.failures)
+    return outcome(capture.board.failures.values())
 
 
 async def _to_terminal(lines: bytes) -> None:

@@ -38,7 +38,7 @@ async def run_sync(
                 _summarize(destination, f"{db.label}, until stopped", connection.api.client.calls)
                 raise
             _summarize(destination, db.label, connection.api.client.calls)
-    return outcome(capture.overview.failures)
+    return outcome(capture.board.failures.values())
 
 
 def _summarize(destination: Destination, place: str, calls: int) -> None:

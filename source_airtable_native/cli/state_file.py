@@ -5,15 +5,18 @@ outgrow the first line, and when the capture ends.
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import orjson
 from filelock import FileLock, Timeout
 
-from ..engine.commits import Commit, Write
-from ..engine.state import State, in_doubt, merge
+from ..engine.changes import apply_merge_patch
+from ..engine.commits import Commit
+from ..engine.documents import IN_DOUBT
+from ..engine.state import State
 from ..errors import DestinationError, SettingsError
 from ..flow.responses import line
 from .files import replace_file
@@ -31,7 +34,7 @@ def read_state(path: Path) -> State:
             del first
             for patch in file:
                 if patch.endswith(b"\n") and patch.strip():  # A kill can cut the last one short.
-                    merge(stored, orjson.loads(patch))
+                    apply_merge_patch(stored, orjson.loads(patch))
         if isinstance(stored, dict):
             return State(stored)
     except (ValueError, AttributeError, RecursionError):
@@ -49,15 +52,21 @@ class StateFile:
         self._whole = self._patches = 0  # bytes
         self.fold()
 
-    async def store(self, send: Write, commits: list[Commit]) -> None:
+    async def store(self, send: Callable[[list[Commit]], Awaitable[None]], commits: list[Commit]) -> None:
         # Only now is the state in memory exactly that after these commits: the engine runs ahead.
         folded = line(self.state.whole()) if self._patches > 4 * self._whole + 2**20 else None
         for commit in commits:
             # Output and file cannot change together, so the file first says which records are on their way.
             if commit.documents:
-                self._append(line(in_doubt(commit.patch)))
+                self._append(
+                    line(
+                        replace(
+                            commit.change, digests=dict.fromkeys(commit.change.digests, IN_DOUBT)
+                        ).as_merge_patch()
+                    )
+                )
             await send([commit])
-            self._append(line(commit.patch))
+            self._append(line(commit.change.as_merge_patch()))
         if folded:
             self.fold(folded)
 

@@ -5,9 +5,10 @@ from collections import defaultdict
 from datetime import UTC, datetime
 
 from ..airtable.responses import Json
-from ..engine.feed import feed_advice
-from ..engine.overview import month_of
-from ..engine.state import Entry, State
+from ..engine.model import Entry
+from ..engine.spending import month_of
+from ..engine.state import State
+from ..engine.webhook import feed_advice
 from ..errors import SettingsError
 from ..flow.exits import Exit
 from ..settings.durations import format_duration, parse_duration
@@ -21,11 +22,13 @@ async def run_status(state: State, max_age_text: str | None, as_json: bool) -> E
     except ValueError as error:
         raise SettingsError(f"--max-age: {error}.") from None
     now, common = time.time(), state.common
-    active = {id: entry for id, entry in state.entries.items() if entry.number is not None}
+    active = {id: entry for id, entry in state.entries.items() if entry.identity.number is not None}
     bindings = [_describe(state, id, entry, now, max_age) for id, entry in active.items()]
     report = {
         "bindings": bindings,
-        "no_longer_captured": [entry.name for entry in state.entries.values() if entry.number is None],
+        "no_longer_captured": [
+            entry.identity.name for entry in state.entries.values() if entry.identity.number is None
+        ],
         "stopped": common.stopped or None,
         "calls_this_month": common.calls.get(month_of(now), 0),
         "calls_per_month": common.forecast,
@@ -40,29 +43,30 @@ async def run_status(state: State, max_age_text: str | None, as_json: bool) -> E
 
 
 def _describe(state: State, resource_id: ResourceId, entry: Entry, now: float, max_age: float | None) -> Json:
-    age = None if entry.synced_at is None else max(0, now - entry.synced_at)
-    feed = state.common.feeds.get(resource_id.base_id)
+    age = None if entry.health.synced_at is None else max(0, now - entry.health.synced_at)
+    feed = state.webhook(resource_id.base_id)
     return {
         "id": str(resource_id),
-        "name": entry.name,
-        "binding": entry.number,
-        "last_success": entry.synced_at and datetime.fromtimestamp(round(entry.synced_at), UTC).isoformat(),
+        "name": entry.identity.name,
+        "binding": entry.identity.number,
+        "last_success": entry.health.synced_at
+        and datetime.fromtimestamp(round(entry.health.synced_at), UTC).isoformat(),
         "age_seconds": age and round(age),
         "stale": max_age is not None and (age is None or age > max_age),
-        "read": entry.mode and entry.mode.label,
-        "why": entry.why or None,
+        "read": entry.reading.mode and entry.reading.mode.label,
+        "why": entry.reading.why or None,
         "no_feed": (feed and feed.refusal) or None,
-        "interval_seconds": entry.interval,
+        "interval_seconds": entry.health.interval,
         "waiting": _waiting(entry, age, state.common.stopped),
     }
 
 
 def _waiting(entry: Entry, age: float | None, stopped: str) -> str | None:
-    if entry.waiting:
-        return entry.waiting
-    if entry.scan or age is None:
+    if entry.health.problem:
+        return entry.health.problem
+    if entry.reading.scan or age is None:
         return f"{'Its first load' if age is None else 'A scan'} has not finished."
-    if age > entry.interval + 60 and not stopped:
+    if age > entry.health.interval + 60 and not stopped:
         return "Nothing has read it for longer than its interval. Check that the capture is running."
     return None
 

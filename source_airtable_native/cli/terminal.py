@@ -105,7 +105,7 @@ def progress(capture: "Capture") -> Iterator[None]:
         for ledger in busy[:12]:
             table.add_row(spinner, Text(label(ledger.binding.name)), f"{ledger.tally.read:,} read")
         doing = f"Reading {len(busy)} of {len(ledgers)}" if busy else "Waiting for the next interval"
-        table.add_row("", doing if ledgers else "Looking for tables", f"{capture.overview.calls:,} calls")
+        table.add_row("", doing if ledgers else "Looking for tables", f"{capture.calls:,} calls")
         return table
 
     with Live(console=Console(stderr=True), get_renderable=render, transient=True, redirect_stdout=False):

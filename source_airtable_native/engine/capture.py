@@ -2,27 +2,35 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import blake2b
 
 from ..airtable.errors import BadToken, ReadError
 from ..config import Resource
-from ..settings.resource_id import ResourceId
-from .comments import read_comments
-from .commits import Binding, Commit, Outbox, Write, proposed
+from ..settings.resource_id import BASES, COMMENTS, TABLES, ResourceId
+from .bases_and_tables import list_bases, list_tables
+from .bindings import Binding, proposed
+from .comments import list_comments
+from .commits import Commit, DocumentForm, Outbox
 from .connection import Connection
 from .discovery import Found, discover, is_wanted
+from .entries import mark_departed, open_ledger
 from .feed import Feed
-from .follower import Reader, follow
+from .follower import BindingLoop, Reader
+from .health import Failure, HealthBoard
 from .ledger import Ledger, warn_of_size
-from .listings import Listing, read_bases, read_tables
-from .overview import DISCOVERY, Overview
+from .listings import Listing
 from .privacy import Privacy
-from .state import FeedState, State
+from .read_mode import ReadMode
+from .schema_watch import SchemaWatch
+from .spending import Budget
+from .state import State
 from .tables import TableReader
 from .tasks import task_group
+from .timetable import Timetable
+from .webhook import WebhookKeeper, feed_is_off
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +64,10 @@ class Capture:
     ) -> None:
         first, last = options.key_range
         self.readers: dict[ResourceId, Reader] = {}
-        self.overview = Overview(connection, state.common, options.once, share=(last - first + 1) / 2**32)
+        self.board = HealthBoard(options.once)
+        self._timetable = Timetable(state.common, connection.clock)
+        self._budget = Budget(connection, state.common, options.once, share=(last - first + 1) / 2**32)
+        self._form = DocumentForm(options.as_rows, options.as_rows, options.as_rows)
         self._connection = connection
         self._bindings = [binding for binding in bindings if _in_range(binding.id, options.key_range)]
         self._state = state
@@ -69,18 +80,25 @@ class Capture:
         self._privacy = Privacy(
             [*self._resources.items(), *options.disabled],
             connection.endpoint.advanced.hash_key,
-            state.pins_of,
+            state.field_pins,
             self._save_pins,
         )
 
-    def _save_pins(self, resource_id: ResourceId) -> None:
-        has_entry = resource_id in self._state.entries
-        self._outbox.put(Commit(self._state.patch(resource_id if has_entry else None)))
+    @property
+    def calls(self) -> int:
+        return self._connection.calls
 
-    async def run(self, write: Write) -> None:
+    def _save_pins(self, resource_id: ResourceId) -> None:
+        if resource_id in self._state.entries:
+            self._outbox.put(Commit(self._state.take_change(resource_id)))
+
+    async def run(self, write: Callable[[list[Commit]], Awaitable[None]]) -> None:
         async def write_counted(commits: list[Commit]) -> None:
-            self.overview.count_calls()
-            await write([*commits, Commit(patch)] if (patch := self._state.patch()) else commits)
+            self._budget.count_calls()
+            if change := self._state.take_common_change():
+                commits.insert(0, Commit(change))
+            if commits:
+                await write(commits)
 
         common, fatal = self._state.common, None
         common.stopped = ""
@@ -90,8 +108,6 @@ class Capture:
                 await self._read_all()
             except BadToken as error:
                 common.stopped, fatal = str(error), error
-            self.overview.count_calls()
-            self._outbox.put(Commit(self._state.patch()))
             self._outbox.close()
         if fatal:
             raise fatal
@@ -113,49 +129,52 @@ class Capture:
                     await asyncio.Event().wait()  # Flow expects a capture without bindings to stay, too.
 
     def _add(self, binding: Binding, group: asyncio.TaskGroup) -> None:
-        ledger = Ledger(binding, self._state, self._outbox, self._options.record_limit)
+        ledger = open_ledger(binding, self._state, self._outbox, self._options.record_limit)
         if binding.id in self._options.resync:
             ledger.resend()
         self.readers[binding.id] = reader = self._reader(ledger)
-        self._followers[binding.id] = group.create_task(follow(reader, self.overview))
+        self._followers[binding.id] = group.create_task(
+            BindingLoop(reader, self._timetable, self._budget, self.board, self._options.once).run()
+        )
 
     def _reader(self, ledger: Ledger) -> Reader:
-        connection, binding, pins = self._connection, ledger.binding, self._state.common.pins
-        match binding.id.kind.name:
-            case "bases":
-                return Listing(ledger, partial(read_bases, connection, pins))
-            case "tables":
-                return Listing(
-                    ledger, partial(read_tables, connection, self._state, self._resources, self._privacy)
-                )
-            case "comments":
-                return Listing(ledger, partial(read_comments, connection, self._privacy))
+        connection, binding = self._connection, ledger.binding
+        watch = SchemaWatch(connection, ledger, self._privacy, self._form)
+        if binding.id.kind == BASES:
+            return Listing(ledger, partial(list_bases, connection, self._state))
+        if binding.id.kind == TABLES:
+            return Listing(
+                ledger, partial(list_tables, connection, self._state, self._resources, self._privacy)
+            )
+        if binding.id.kind == COMMENTS:
+            return Listing(ledger, partial(list_comments, connection.api, watch))
         feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
-        return TableReader(connection, ledger, feed, self._privacy, self._options.as_rows)
+        return TableReader(connection, ledger, watch, feed)
 
     def _feed(self, base_id: str) -> Feed | None:
-        if self._connection.endpoint.advanced.change_feed == "off" or not self._options.feed:
+        if feed_is_off(self._connection.endpoint) or not self._options.feed:
             return None
         if base_id not in self._feeds:
-            state = self._state.common.feeds.setdefault(base_id, FeedState())
-            if not state.hook and (not self._options.once or self._options.resync):
-                state.checked_at = None  # People restart a capture after mending its token.
-            self._feeds[base_id] = Feed(self._connection, base_id, state)
+            keeper = WebhookKeeper(self._connection, base_id, self._state)
+            if not self._options.once or self._options.resync:
+                keeper.retry_if_refused()  # People restart a capture after fixing its token.
+            self._feeds[base_id] = Feed(self._connection, base_id, keeper)
         return self._feeds[base_id]
 
     async def _adopt(self, adopt: Adopt, group: asyncio.TaskGroup) -> None:
         """Follows discovery: captures new resources, and lets go of those that it added and are gone."""
-        listed, since, announced, overview = set(self.readers), 0.0, False, self.overview
+        listed, since, announced = set(self.readers), 0.0, False
         while True:
             found, error = await self._discover(since)
             self._state.common.stopped = f"New tables can't be found. {error}" if error else ""
-            overview.failed(DISCOVERY, error) if error else overview.succeeded(DISCOVERY)
+            self.board.note_failure(Failure(None, "Discovery", error)) if error else self.board.note_success(
+                None
+            )
             before = set(self.readers)
             for resource_id in sorted(before - listed - {resource.id for resource in found}):
                 self._followers.pop(resource_id).cancel()
                 reader = self.readers.pop(resource_id)
                 reader.stop()
-                overview.failures.pop(reader.ledger.binding.name, None)
             for resource in found:
                 if resource.id not in self.readers and (binding := adopt(proposed(resource))):
                     self._add(replace(binding, number=self._number(resource.id)), group)
@@ -164,8 +183,10 @@ class Capture:
                 self._announce()
             if self._options.once:
                 return
-            pause = 300 if error and error.temporary else None
-            since = await overview.sleep_until(partial(overview.next_discovery, overview.clock(), pause))
+            pause = 300 if error and error.temporary else self._timetable.interval(None, ReadMode.LISTING)
+            since = await self._timetable.sleep_until(
+                partial(self._timetable.next_tick, self._connection.clock(), pause)
+            )
 
     async def _discover(self, since: float) -> tuple[list[Found], ReadError | None]:
         """What was discovered before still counts while its base is out of reach, so that it waits."""
@@ -176,27 +197,29 @@ class Capture:
             found, failures[""] = [], error
         answered = {resource.id.base_id for resource in found}
         for id, entry in self._state.entries.items():
-            if entry.discovered and id.base_id not in answered and is_wanted(connection.endpoint, pins, id):
-                found += [Found(id, entry.name)] if entry.number is not None else []
+            if (
+                entry.identity.discovered
+                and id.base_id not in answered
+                and is_wanted(connection.endpoint, pins, id)
+            ):
+                found += [Found(id, entry.identity.name)] if entry.identity.number is not None else []
         return found, next(iter(failures.values()), None)
 
     def _number(self, resource_id: ResourceId) -> int:
         """The number that an adopted binding had before, if it is still free, else a new one."""
         entries = self._state.entries
-        number = entries[resource_id].number if resource_id in entries else None
+        number = entries[resource_id].identity.number if resource_id in entries else None
         if number is None or number in self._numbers:
-            number = 1 + max([-1, *self._numbers, *(entry.number or 0 for entry in entries.values())])
+            number = 1 + max(
+                [-1, *self._numbers, *(entry.identity.number or 0 for entry in entries.values())]
+            )
         self._numbers.add(number)
         return number
 
     def _announce(self) -> None:
-        """Notes which bindings have left the capture. Their ledgers stay, since they may come back."""
-        for resource_id, entry in self._state.entries.items():
-            if resource_id not in self.readers and entry.number is not None:
-                log.warning("%s is no longer captured. What was captured is kept.", entry.name)
-                entry.number = None
-                self._outbox.put(Commit(self._state.patch(resource_id)))
-        self.overview.expect(set(self.readers), adopts=bool(self._options.adopt))
+        mark_departed(self._state, self.readers, self._outbox)
+        self.board.note_bindings(self.readers)
+        self._budget.note_bindings(self.readers, discovers=bool(self._options.adopt))
 
 
 def _in_range(resource_id: ResourceId, key_range: tuple[int, int]) -> bool:

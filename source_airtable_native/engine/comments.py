@@ -1,61 +1,67 @@
-"""Captures a table's comments. Airtable lists them by record, so `commentCount` says where to ask."""
+"""Lists a table's comments. Airtable gives them by record, so `commentCount` says where to ask."""
 
 from ..airtable import formulas
-from ..airtable.api import WALKS_PER_BASE, Query
+from ..airtable.api import WALKS_PER_BASE, Api, Query
 from ..airtable.errors import NoAccess, Rejected
-from .connection import Connection
 from .listings import Listing
-from .privacy import Privacy
 from .schedule import SCHEMA_LIFETIME
-from .shape import Shape, shape_of
+from .schema_watch import SchemaWatch
+from .shape import Projection
 from .tasks import gather
 
 
-def counting(shape: Shape) -> Query:
-    return shape.ids_only(shape.query).having(recordMetadata=["commentCount"])
+def counting_query(projection: Projection) -> Query:
+    """The query for the number of comments on each record."""
+    return projection.ids_only(projection.query).having(recordMetadata=["commentCount"])
 
 
-async def read_comments(connection: Connection, privacy: Privacy, listing: Listing, since: float) -> None:
-    api, ledger, known = connection.api, listing.ledger, listing.groups()
-    table, schema = await connection.table(ledger.binding.id, since, SCHEMA_LIFETIME)
-    shape = shape_of(table, ledger.binding.resource, ledger.entry, privacy.of_table(table, schema))
-    ledger.save(shape)
-    query, pages = counting(shape).in_bulk(), 0
-
-    async def counts(of: Query) -> dict[str, int | None]:
-        """Of the records that have comments or had some. Airtable may leave the count out."""
-        nonlocal pages
-        found: dict[str, int | None] = {}
-        async with api.walk(of) as walk:
-            async for page in walk:
-                pages += 1
-                found |= {
-                    r["id"]: r.get("commentCount")
-                    for r in page.records
-                    if r.get("commentCount") or r["id"] in known
-                }
-        return found
-
-    async def read(record_id: str) -> None:
-        try:
-            comments = await api.comments(table, record_id)
-        except NoAccess:
-            if (await api.first_page(query.where(formulas.id_in([record_id])))).records:
-                raise
-            comments = []  # The record has just been deleted.
-        await listing.replace(record_id, comments, {"recordId": record_id})
-
+async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, since: float) -> None:
+    """Lists the comments of every record that has some, and removes those of the others."""
+    projection = await watch.refresh(since, SCHEMA_LIFETIME)
+    query = counting_query(projection).in_bulk()
+    known = listing.groups()
     try:
-        found = await counts(query)
-        for condition in formulas.id_batches(known - found.keys()):  # Absence is not deletion.
-            found |= await counts(query.where(condition))
+        counts, pages = await _count(api, query, known)
+        for condition in formulas.id_batches(known - counts.keys()):  # Absence is not deletion.
+            missed, _ = await _count(api, query.where(condition), known)
+            counts |= missed
+            pages += 1
     except Rejected:
-        connection.schema(table.base_id).expire()
+        watch.expire()  # The request may have named a field that has been deleted.
         raise
+
     # An edit leaves the count as it was, so every record with comments is asked about.
-    wanted = sorted(record_id for record_id, count in found.items() if count != 0)
-    for start in range(0, len(wanted), WALKS_PER_BASE):
-        await gather(read(record_id) for record_id in wanted[start : start + WALKS_PER_BASE])
-    for record_id in sorted(known.difference(wanted)):
+    commented = sorted(record_id for record_id, count in counts.items() if count != 0)
+    for start in range(0, len(commented), WALKS_PER_BASE):
+        batch = commented[start : start + WALKS_PER_BASE]
+        await gather(_list_record(api, projection, listing, record_id) for record_id in batch)
+    for record_id in sorted(known.difference(commented)):
         await listing.replace(record_id, [], {"recordId": record_id})
-    ledger.entry.pages = pages + len(wanted)
+    listing.note_cost(pages + len(commented))
+
+
+async def _count(api: Api, query: Query, known: set[str]) -> tuple[dict[str, int | None], int]:
+    """The counts of the records that have comments or are known to have had some, and the pages read.
+
+    A count is None where Airtable leaves it out.
+    """
+    counts = {}
+    pages_read = 0
+    async with api.walk(query) as pages:
+        async for page in pages:
+            pages_read += 1
+            for record in page.records:
+                if record.get("commentCount") or record["id"] in known:
+                    counts[record["id"]] = record.get("commentCount")
+    return counts, pages_read
+
+
+async def _list_record(api: Api, projection: Projection, listing: Listing, record_id: str) -> None:
+    try:
+        comments = await api.comments(projection.table, record_id)
+    except NoAccess:
+        page = await api.first_page(counting_query(projection).where(formulas.id_in([record_id])))
+        if page.records:
+            raise
+        comments = []  # The record has just been deleted.
+    await listing.replace(record_id, comments, {"recordId": record_id})

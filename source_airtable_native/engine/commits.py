@@ -1,53 +1,59 @@
-"""Commits, and the queue that carries them to whoever stores them."""
+"""Commits, and the queue that carries them to the destination."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from ..airtable.responses import Json
-from ..config import Resource
+from ..airtable.schema import Field
 from ..settings.resource_id import ResourceId
-from .discovery import Found
-from .shape import Shape
+from .bindings import Binding
+from .changes import StateChange
 
-_QUEUED_CELLS = 20_000
-_LEAST_CELLS = 10  # what a narrow document, or a commit itself, counts as
+_QUEUE_BYTES = 2 * 2**20
+_COMMIT_BYTES = 1000  # What a commit counts as besides its documents.
 
 
 @dataclass(frozen=True)
-class Binding:
-    id: ResourceId
-    resource: Resource
-    number: int
-    target: str
-    destination: str
-    """Changes when the target loses its contents."""
-    backfill: str = ""
-    """Changes when the same destination wants everything again."""
-    discovered: bool = False
+class DocumentForm:
+    """The form in which a destination wants its documents."""
 
-    @property
-    def name(self) -> str:
-        return self.resource.name
+    by_field_id: bool = False
+    """Whether cells are keyed by field id, whatever the settings say."""
+    whole_records: bool = False
+    """Whether a change to computed cells alone is sent as a whole record, rather than as a patch."""
+    needs_base_name: bool = False
+    """Whether a table's schema must name its base, which can cost a call."""
 
 
-def proposed(found: Found) -> Binding:
-    """A binding for a discovered resource, yet without a number or a destination."""
-    return Binding(found.id, found.as_resource(), -1, found.collection, "", discovered=True)
+@dataclass(frozen=True)
+class TableSchema:
+    """What a destination needs to know of a table."""
+
+    base_name: str | None
+    """None if the destination does not need it, or if it cannot be learned now."""
+    table_name: str
+    columns: dict[str, Field]
+    """The captured fields, in the table's order, by their keys in the documents."""
+    field_ids: frozenset[str]
+    """The ids of all of the table's fields, captured or not."""
+    has_comment_count: bool
 
 
 @dataclass(frozen=True)
 class Commit:
-    """Documents and the state that says they were sent. Both must be stored, or neither."""
+    """Documents, and the change to the state that says they were sent. Both must be stored, or neither.
 
-    patch: Json
+    Only the change's digests speak of these documents. The rest of it may safely be stored before them.
+    """
+
+    change: StateChange
     binding: Binding | None = None
     documents: list[Json] = field(default_factory=list)
-    shape: Shape | None = None
-    """The table's fields: before its first documents of a run, and whenever they change."""
-
-
-Write = Callable[[list[Commit]], Awaitable[None]]
+    schema: TableSchema | None = None
+    """Given before a table's first documents of a run, and whenever it changes."""
+    size: int = 0
+    """Roughly how many bytes of memory the documents take."""
 
 
 class Outbox:
@@ -55,35 +61,53 @@ class Outbox:
 
     def __init__(self) -> None:
         self._commits: list[Commit] = []
-        self._weight = 0
+        self._size = 0
         self._closed = False
-        self._filled = asyncio.Event()
-        self._room = asyncio.Event()
-        self._room.set()
+        self._has_work = asyncio.Event()
+        self._has_room = asyncio.Event()
+        self._has_room.set()
+        self._next_batch_stored = asyncio.Event()
 
     def put(self, commit: Commit) -> None:
-        """Never waits: a reader that has changed its ledger must not be cancelled before this."""
-        if commit.patch or commit.shape:
-            self._commits.append(commit)
-            width = len(commit.documents[0].get("fields", ())) if commit.documents else 0
-            self._weight += _LEAST_CELLS + len(commit.documents) * max(width, _LEAST_CELLS)
-            self._filled.set()
-            if self._weight >= _QUEUED_CELLS:
-                self._room.clear()
+        """Queues a commit.
 
-    async def room(self) -> None:
-        await self._room.wait()
+        It never waits: a reader that has changed its ledger must not be cancelled first.
+        """
+        if commit.change or commit.schema:
+            self._commits.append(commit)
+            self._size += _COMMIT_BYTES + commit.size
+            self._has_work.set()
+            if self._size >= _QUEUE_BYTES:
+                self._has_room.clear()
+
+    def discard(self, resource_id: ResourceId) -> None:
+        """Drops the queued commits of one binding."""
+        self._commits = [commit for commit in self._commits if commit.change.resource_id != resource_id]
+
+    async def wait_for_room(self) -> None:
+        """Waits while the queue is full."""
+        await self._has_room.wait()
+
+    async def wait_until_stored(self) -> None:
+        """Waits until the destination has taken every commit that was queued before."""
+        self._has_work.set()
+        await self._next_batch_stored.wait()
 
     def close(self) -> None:
+        """Makes `drain` return once the queue is empty."""
         self._closed = True
-        self._filled.set()
+        self._has_work.set()
 
-    async def drain(self, write: Write) -> None:
-        """Hands over all that has gathered, again and again, until closed."""
-        while self._commits or not self._closed:
-            await self._filled.wait()
-            self._filled.clear()
-            commits, self._commits, self._weight = self._commits, [], 0
-            self._room.set()
-            if commits:
-                await write(commits)
+    async def drain(self, write: Callable[[list[Commit]], Awaitable[None]]) -> None:
+        """Hands over all that has gathered, again and again, until closed. A batch may be empty."""
+        while self._has_work.is_set() or not self._closed:
+            await self._has_work.wait()
+            self._has_work.clear()
+            batch = self._commits
+            stored = self._next_batch_stored
+            self._commits = []
+            self._size = 0
+            self._next_batch_stored = asyncio.Event()
+            self._has_room.set()
+            await write(batch)
+            stored.set()

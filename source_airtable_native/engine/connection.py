@@ -1,12 +1,11 @@
 """The engine's way to Airtable, with the reads that several bindings share."""
 
 import asyncio
-import math
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -21,6 +20,7 @@ from ..airtable.oauth import OAuth, TokenStore
 from ..airtable.schema import Base, Schema, Table
 from ..config import Endpoint, OAuthCredentials
 from ..settings.resource_id import ResourceId
+from .pins import find_namesake
 
 T = TypeVar("T")
 
@@ -43,14 +43,14 @@ class SharedRead(Generic[T]):
         self._read = read
         self._clock = clock
         self._lock = asyncio.Lock()
-        self._began = -math.inf
+        self._began: float | None = None
         self._expiries = 0
         self._outcome: T | ReadError = ReadError()
 
     def expire(self) -> None:
         """Makes the next `get` read again, even if a read is under way now."""
         self._expiries += 1
-        self._began = -math.inf
+        self._began = None
 
     async def get(self, since: float = 0, lifetime: float = 0) -> T:
         """The outcome of a read that began at `since` or later. A success may be `lifetime` seconds older."""
@@ -58,7 +58,7 @@ class SharedRead(Generic[T]):
             now = self._clock()
             has_failed = isinstance(self._outcome, ReadError)
             oldest = min(since, now) - (0 if has_failed else lifetime)
-            if not oldest <= self._began <= now:
+            if self._began is None or not oldest <= self._began <= now:
                 await self._read_again(now)
         if isinstance(self._outcome, ReadError):
             raise self._outcome.with_traceback(None)
@@ -70,11 +70,7 @@ class SharedRead(Generic[T]):
             self._outcome = await self._read()
         except ReadError as error:
             self._outcome = error
-        self._began = now if self._expiries == expiries_before else -math.inf
-
-
-class TableGone(NoAccess):
-    """A binding's table is not in its base's schema."""
+        self._began = now if self._expiries == expiries_before else None
 
 
 class Connection:
@@ -101,16 +97,21 @@ class Connection:
         return self._schemas[base_id]
 
     async def table(
-        self, resource_id: ResourceId, since: float = 0, lifetime: float = 0
+        self, resource_id: ResourceId, name: str, since: float = 0, lifetime: float = 0
     ) -> tuple[Table, Schema]:
-        """A resource's table, and the schema of its whole base."""
+        """The table of the binding with this id and name, and the schema of its whole base."""
         schema = await self.schema(resource_id.base_id).get(since, lifetime)
-        if resource_id.table_id not in schema:
-            raise TableGone(
-                f"Base {resource_id.base_id} has no table {resource_id.table_id} now. What was captured is "
-                "kept. Restore the table in Airtable, or remove the binding."
+        if resource_id.table_id in schema:
+            return schema[resource_id.table_id], schema
+        problem = (
+            f"Base {resource_id.base_id} has no table {resource_id.table_id} now. What was captured is kept."
+        )
+        if namesake := find_namesake(name, resource_id, schema):
+            raise NoAccess(
+                f"{problem} A new table has its name. To follow that one instead, and replace the old "
+                f"records with its own, set the binding's id to {replace(resource_id, table_id=namesake.id)}."
             )
-        return schema[resource_id.table_id], schema
+        raise NoAccess(f"{problem} Restore the table in Airtable, or remove the binding.")
 
     async def _read_bases(self) -> dict[str, Base]:
         return {base.id: base for base in await self.api.bases()}

@@ -8,9 +8,10 @@ from ..config import Resource
 from ..errors import SettingsError
 from ..settings.resource_id import RECORDS, ResourceId
 from .connection import Connection
+from .model import Entry
 from .pins import pinned
 from .privacy import BasePrivacy, Privacy, TablePrivacy, forget_formerly_derived
-from .state import Entry, State
+from .state import State
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ async def find_erasures(
 
     A name that is not found would widen the purge, which cannot be undone. So it raises SettingsError.
     """
-    privacy = Privacy(resources, connection.endpoint.advanced.hash_key, state.pins_of)
+    privacy = Privacy(resources, connection.endpoint.advanced.hash_key, state.field_pins)
     settings = dict(resources)
     base_ids = {id.base_id for id, resource in resources if resource.has_private_fields}
     erasures = {}
@@ -60,10 +61,10 @@ def _erasure(table: Table | None, resource: Resource | None, entry: Entry, base:
     """`resource` is None for a table that no binding lists. What was last kept of it stays."""
     private = base.whole
     names = {field.id: field.name for field in table.fields()} if table else {}
-    kept = _kept(resource, entry, names, private) if resource else set(entry.kept)
+    kept = _kept(resource, entry, names, private) if resource else set(entry.fields.kept)
     return Erasure(
         removed=(private.derived.keys() - kept).union(private.excluded),
-        hashed={field_id: entry.hashed.get(field_id) for field_id in private.hashed},
+        hashed={field_id: entry.fields.hashed.get(field_id) for field_id in private.hashed},
         private_as_text=private.derived_as_text.keys() - kept,
         formerly_derived=set(base.formerly_derived) - kept,
         existing=names.keys(),
@@ -75,7 +76,7 @@ def _kept(resource: Resource, entry: Entry, names: dict[str, str], private: Tabl
     candidates = dict.fromkeys(private.derived, "") | names
     kept = set()
     for name in resource.keep_derived_fields:
-        field_ids = pinned(entry.pins, "keep_derived_fields", name, candidates)
+        field_ids = pinned(entry.fields.pins, "keep_derived_fields", name, candidates)
         if field_ids is None:
             raise SettingsError(
                 f"Nothing was purged. keep_derived_fields: {resource.name} has no field {name!r}. Correct it."
@@ -88,9 +89,11 @@ def note_purge(state: State, erasures: Mapping[ResourceId, Erasure], now: float)
     """Notes in the state that the private values are gone, so that the log does not ask for a purge."""
     for resource_id, erasure in erasures.items():
         if resource_id in state.entries or str(resource_id) in state.common.other_pins:
-            forget_formerly_derived(state.pins_of(resource_id))
+            forget_formerly_derived(state.field_pins(resource_id))
         if entry := state.entries.get(resource_id):
-            entry.purged = sorted({*erasure.removed, *erasure.private_as_text}.intersection(entry.sent_names))
-            entry.hashed = {
+            entry.fields.purged = sorted(
+                {*erasure.removed, *erasure.private_as_text}.intersection(entry.sent.names)
+            )
+            entry.fields.hashed = {
                 id: since or now for id, since in erasure.hashed.items() if id in erasure.existing
             }

@@ -1,182 +1,136 @@
-"""A base's change feed: keeps one webhook alive, and hands its payloads to the tables' inboxes."""
+"""A base's change feed: reads its webhook's payloads, and hands them to the base's tables."""
 
+import itertools
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 
-from ..airtable.errors import NoAccess, ReadError, Refused
-from ..airtable.schema import Base
-from ..airtable.webhooks import MOST_WEBHOOKS_PER_BASE, PAYLOADS_PER_CALL, Webhook, WebhookApi
-from ..config import TOKENS_PAGE
+from ..airtable.errors import ReadError, Refused
+from ..airtable.webhooks import PAYLOADS_PER_CALL, PayloadPage, Webhook
 from ..settings.durations import DAY
 from .connection import Connection, SharedRead
-from .inbox import Inbox
-from .state import FeedState, Position
+from .inbox import PendingChanges
+from .model import Position
+from .webhook import WebhookKeeper
 
 log = logging.getLogger(__name__)
 
-_GAIN = "With it, edits, deletes and recomputed values arrive within one interval, for far fewer calls."
-OFF = "advanced.change_feed is off. Set it to auto."
-NO_SCOPE = f"the token lacks the scope webhook:manage. Add it at {TOKENS_PAGE}."
-NO_ROLE = "the token's owner is not a Creator of the base. Ask for that role."
-NO_SLOT = "the base has no free webhook slot. Delete a webhook that is not in use."
-
 _OLDEST_POSITION = 6.5 * DAY  # Airtable deletes payloads after a week.
-_LONG_BACKLOG = 10  # calls
+_CALLS_BEFORE_SKIPPING = 10
 
 
-class _Broken(Exception):
+class _WebhookBroken(Exception):
     """The webhook sent an error payload, and never recovers."""
 
 
 class Feed:
-    def __init__(self, connection: Connection, base_id: str, state: FeedState) -> None:
-        self._connection = connection
-        self._base_id = base_id
-        self._state = state
-        self._now = connection.api.client.airtable_time
-        self._webhooks = WebhookApi(connection.api.client, base_id)
-        self._polls = SharedRead(self._poll, connection.clock)
-        self._inboxes: dict[Inbox, Callable[[], int]] = {}
+    """Reads one base's payloads once for all of its tables."""
 
-    def join(self, inbox: Inbox, pages: Callable[[], int]) -> None:
-        """`pages` tells what a scan of the inbox's table costs."""
-        self._inboxes[inbox] = pages
-        self._polls.expire()
+    def __init__(self, connection: Connection, base_id: str, keeper: WebhookKeeper) -> None:
+        self._base_id = base_id
+        self._keeper = keeper
+        self._now = connection.airtable_time
+        self._schema = connection.schema(base_id)
+        self._reads = SharedRead(self._catch_up, connection.clock)
+        self._scan_costs: dict[PendingChanges, Callable[[], int]] = {}
 
     @property
     def has_webhook(self) -> bool:
-        return bool(self._state.hook)
+        """Whether the base has a webhook, although it may be out of reach now."""
+        return bool(self._keeper.webhook_id)
 
-    def leave(self, inbox: Inbox) -> None:
-        del self._inboxes[inbox]
+    def join(self, table: PendingChanges, scan_cost: Callable[[], int]) -> None:
+        """Adds a table. `scan_cost` tells how many calls a scan of it takes."""
+        self._scan_costs[table] = scan_cost
+        self._reads.expire()
+
+    def leave(self, table: PendingChanges) -> None:
+        """Removes a table."""
+        del self._scan_costs[table]
 
     async def refresh(self, since: float) -> bool:
-        """Brings the inboxes up to date. False if the tables must be read without the feed for now."""
+        """Brings the tables' pending changes up to date. False if they must be read without the feed now."""
         try:
-            return await self._polls.get(since)
+            return await self._reads.get(since)
         except ReadError as error:
             log.debug("The change feed of base %s failed. %s", self._base_id, error)
             return False
 
-    async def _poll(self) -> bool:
-        state, inboxes, broken = self._state, list(self._inboxes), False
-        # After a failure it looks at the webhook and tries again. After another it also skips ahead.
+    async def _catch_up(self) -> bool:
+        tables = list(self._scan_costs)
+        is_broken = False
+        # After a failure it checks the webhook and tries again. After another it also skips ahead.
         for failures in range(3):
-            checked = state.checked_at is not None and abs(self._now() - state.checked_at) < DAY
-            if failures or not checked or (state.hook and not all(map(self._follows, inboxes))):
-                hook, new = await self._attach(broken)
-                if hook:
+            has_lost_table = self.has_webhook and not all(map(self._can_follow, tables))
+            if failures or has_lost_table or self._keeper.check_is_due:
+                webhook, is_new = await self._keeper.check(is_broken)
+                if webhook:
                     self._skip_to(
-                        hook, [each for each in inboxes if failures == 2 or not self._follows(each)]
+                        webhook, [each for each in tables if failures == 2 or not self._can_follow(each)]
                     )
-                if new and not failures:
+                if is_new and not failures:
                     return True
-            if not state.hook:
+            if not self.has_webhook:
                 break
             try:
-                await self._read(inboxes)
+                await self._read_payloads(tables)
                 return True
-            except (Refused, _Broken) as error:
-                broken = isinstance(error, _Broken)
+            except (Refused, _WebhookBroken) as error:
+                is_broken = isinstance(error, _WebhookBroken)
         else:
-            self._settle_on(None, "Airtable refuses to hand over the webhook's payloads.")
-        for inbox in inboxes:
-            inbox.skip_to(None)
+            self._keeper.give_up("Airtable refuses to hand over the webhook's payloads.")
+        for table in tables:
+            table.skip_to(None)
         return False
 
-    def _follows(self, inbox: Inbox) -> bool:
-        """Whether the payloads from its position on are all still there."""
-        position = inbox.position
-        return bool(
-            position and position.hook == self._state.hook and self._now() - position.at < _OLDEST_POSITION
-        )
+    def _can_follow(self, table: PendingChanges) -> bool:
+        """Whether the payloads from the table's position on are all still there."""
+        position = table.position
+        if not position or position.hook != self._keeper.webhook_id:
+            return False
+        return self._now() - position.at < _OLDEST_POSITION
 
-    def _skip_to(self, hook: Webhook, inboxes: list[Inbox]) -> None:
-        for inbox in inboxes:
-            inbox.skip_to(Position(hook=hook.id, next=hook.next_payload, at=self._now()))
-            self._connection.schema(self._base_id).expire()  # A gap can hide a change to it, too.
+    def _skip_to(self, webhook: Webhook, tables: list[PendingChanges]) -> None:
+        for table in tables:
+            table.skip_to(Position(hook=webhook.id, next=webhook.next_payload, at=self._now()))
+            self._schema.expire()  # A gap can hide a change to the schema, too.
 
-    async def _attach(self, broken: bool) -> tuple[Webhook | None, bool]:
-        """Keeps, adopts or creates a webhook, and says whether it was created."""
-        state, began, hook, new, refusal = self._state, self._connection.clock(), None, False, NO_SCOPE
-        try:
-            listed = {hook.id: hook for hook in await self._webhooks.webhooks()}
-            refusal = NO_ROLE
-            usable = {
-                id: hook for id, hook in listed.items() if hook.usable and not (broken and id == state.hook)
-            }
-            if state.hook in listed and state.hook not in usable:
-                with suppress(Refused):
-                    await self._webhooks.delete(state.hook)
-            # Reading payloads consumes nothing, so captures can share a webhook.
-            hook = usable.get(state.hook) or next(iter(usable.values()), None)
-            if not hook:
-                hook, new = await self._webhooks.create(), True
-        except Refused as error:
-            if error.kind.startswith("TOO_MANY_WEBHOOKS"):
-                refusal = NO_SLOT
-            elif not isinstance(error, NoAccess):
-                refusal = f"Airtable refuses a webhook ({error.kind})."
-            elif state.hook:
-                # A base that was withdrawn answers alike, and then the webhook is worth keeping.
-                await self._connection.schema(self._base_id).get(began)
-        self._settle_on(hook, refusal)
-        return hook, new
-
-    def _settle_on(self, hook: Webhook | None, refusal: str) -> None:
-        state = self._state
-        if not hook and refusal != state.refusal:
-            log.info("Base %s is read without the change feed: %s %s", self._base_id, refusal, _GAIN)
-        state.hook, state.refusal = (hook.id, "") if hook else ("", refusal)
-        state.checked_at = self._now()
-
-    async def _read(self, inboxes: list[Inbox]) -> None:
+    async def _read_payloads(self, tables: list[PendingChanges]) -> None:
         """Reads up to the newest payload."""
-        hook_id, more, calls = self._state.hook, True, 0
-        while more:
-            began, first = self._now(), min(inbox.position.next for inbox in inboxes if inbox.position)
-            page = await self._webhooks.payloads(hook_id, first)
-            payloads, cursor, more = page.payloads, page.cursor, page.has_more
-            if any(payload.error for payload in payloads):
-                raise _Broken
-            if cursor != first + len(payloads):
+        for calls in itertools.count(1):
+            began = self._now()
+            first = min(table.position.next for table in tables if table.position)
+            page = await self._keeper.api.payloads(self._keeper.webhook_id, first)
+            if any(payload.error for payload in page.payloads):
+                raise _WebhookBroken
+            if page.cursor != first + len(page.payloads):
                 raise Refused("Airtable has skipped some payloads.")
-            if any(payload.schema_changed for payload in payloads):
-                self._connection.schema(self._base_id).expire()
-            behind = [
-                (inbox, position)
-                for inbox in inboxes
-                if (position := inbox.position) and position.next <= cursor
-            ]
-            for inbox, position in behind:
-                for payload in payloads[position.next - first :]:
-                    inbox.note(payload)
-                inbox.position = Position(hook=hook_id, next=cursor, at=position.at if more else began)
-            if more and (calls := calls + 1) == _LONG_BACKLOG:
-                await self._skip_backlog(cursor, [inbox for inbox, _ in behind])
+            if any(payload.schema_changed for payload in page.payloads):
+                self._schema.expire()
+            behind = self._hand_out(page, first, began, tables)
+            if not page.has_more:
+                return
+            if calls == _CALLS_BEFORE_SKIPPING:
+                await self._skip_backlog(page.cursor, behind)
 
-    async def _skip_backlog(self, cursor: int, behind: list[Inbox]) -> None:
+    def _hand_out(
+        self, page: PayloadPage, first: int, began: float, tables: list[PendingChanges]
+    ) -> list[PendingChanges]:
+        """Gives each table the payloads that it has not had. Returns the tables that were not ahead."""
+        behind = []
+        for table in tables:
+            position = table.position
+            if position and position.next <= page.cursor:
+                for payload in page.payloads[position.next - first :]:
+                    table.add(payload)
+                time = position.at if page.has_more else began
+                table.position = Position(hook=position.hook, next=page.cursor, at=time)
+                behind.append(table)
+        return behind
+
+    async def _skip_backlog(self, cursor: int, behind: list[PendingChanges]) -> None:
         """Jumps to the newest payload, if scanning the tables that are behind is cheaper than reading on."""
-        scans = sum(pages() for inbox, pages in self._inboxes.items() if inbox in behind)
-        for hook in await self._webhooks.webhooks():
-            backlog = (hook.next_payload - cursor) / PAYLOADS_PER_CALL
-            if hook.id == self._state.hook and hook.usable and backlog > scans:
-                self._skip_to(hook, behind)
-
-
-def feed_advice(refusal: str) -> str:
-    return f"No change feed: {refusal} {_GAIN}"
-
-
-async def feed_refusal(connection: Connection, base: Base) -> str:
-    """Why the base would have no feed, or nothing if it would. Changes nothing."""
-    if connection.endpoint.advanced.change_feed == "off":
-        return OFF
-    try:
-        hooks = await WebhookApi(connection.api.client, base.id).webhooks()
-    except Refused:
-        return NO_SCOPE
-    if any(hook.usable for hook in hooks):
-        return ""
-    return NO_ROLE if base.permission != "create" else NO_SLOT if len(hooks) >= MOST_WEBHOOKS_PER_BASE else ""
+        scan_calls = sum(self._scan_costs[table]() for table in behind if table in self._scan_costs)
+        for webhook in await self._keeper.api.webhooks():
+            backlog_calls = (webhook.next_payload - cursor) / PAYLOADS_PER_CALL
+            if webhook.id == self._keeper.webhook_id and webhook.usable and backlog_calls > scan_calls:
+                self._skip_to(webhook, behind)

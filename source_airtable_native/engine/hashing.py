@@ -8,18 +8,18 @@ import orjson
 
 from ..airtable.responses import Json
 from .documents import is_error, without_text_urls, without_urls
-from .shape import Shape
+from .shape import Projection
 
 _HASH = re.compile(r"[0-9a-f]{64}")
 
 
-def hash_cells(records: list[Json], shape: Shape) -> None:
+def hash_cells(records: list[Json], projection: Projection) -> None:
     """Changes the records in place. It comes before anything else sees them, the ledger included."""
-    key = shape.privacy.hash_key
-    for field in shape.hashed_fields:
+    key = projection.privacy.hash_key
+    for field in projection.hashed_fields:
         has_text_urls = field.as_text and field.holds_attachments
         for record in records:
-            cells = record.get("fields", {})
+            cells = record["fields"]
             if field.id in cells:
                 value = without_text_urls(cells[field.id]) if has_text_urls else cells[field.id]
                 cells[field.id] = hashed(value, key)

@@ -1,66 +1,90 @@
 """What the change feed has said about one table, and its binding has not yet acted on."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ..airtable.payloads import Payload
-from .shape import Shape
-from .state import Position
+from .model import Position
+from .shape import Projection
 
 
 @dataclass
-class News:
-    named: dict[str, float] = field(default_factory=dict)
-    """Records to read, the destroyed ones included, and when each last changed."""
+class ChangedRecords:
+    """The records of a table that payloads have named."""
+
+    times: dict[str, float] = field(default_factory=dict)
+    """When each record last changed, the destroyed ones included."""
     destroyed: set[str] = field(default_factory=set)
-    gap: bool = False
-    """Something may have changed that no payload names, so only a scan is safe."""
+    has_gap: bool = False
+    """Whether something may have changed that no payload names, so that only a scan is safe."""
+
+    def add(self, record_id: str, time: float) -> None:
+        """Notes a change to a record."""
+        self.times[record_id] = max(time, self.times.get(record_id, 0))
 
 
-class Inbox:
+@dataclass
+class _Unsorted:
+    """Payloads' contents. Which of their fields matter is known only with the schema, which is read later."""
+
+    has_gap: bool = False
+    existence: dict[str, tuple[bool, float]] = field(default_factory=dict)
+    """Whether each record exists after its last creation or destruction, and the time of that."""
+    remade_fields: set[str] = field(default_factory=set)
+    edits: dict[tuple[frozenset[str], bool], dict[str, float]] = field(default_factory=dict)
+    """The times of edits by record id, grouped by the edited fields and by whether Airtable made them."""
+
+
+class PendingChanges:
+    """Collects one table's share of its base's payloads."""
+
     def __init__(self, table_id: str, position: Position | None) -> None:
         self.position = position
-        """Where the payloads that are not noted here begin."""
+        """Where the payloads that are not yet collected begin."""
         self._table_id = table_id
-        self._gap = False
-        self._exists: dict[str, tuple[bool, float]] = {}  # by the last creation or destruction of each record
-        self._remade_fields: set[str] = set()
-        # Which fields matter is known only with the schema, which is read after the payloads.
-        self._changed = defaultdict[tuple[frozenset[str], bool], dict[str, float]](dict)
-        self._news = News()
+        self._unsorted = _Unsorted()
+        self._changed = ChangedRecords()
 
     def skip_to(self, position: Position | None) -> None:
-        """Gives up on the payloads before it. None says that the feed is gone."""
-        self._gap |= position != self.position
+        """Gives up on the payloads before a position. None says that the feed is gone."""
+        self._unsorted.has_gap |= position != self.position
         self.position = position
 
-    def note(self, payload: Payload) -> None:
-        self._gap |= payload.unreadable or self._table_id in payload.created_tables
-        if change := payload.tables.get(self._table_id):
-            self._exists |= dict.fromkeys(change.created, (True, payload.time))
-            self._exists |= dict.fromkeys(change.destroyed, (False, payload.time))
-            self._remade_fields |= change.remade_fields
-            for record_id, field_ids in change.changed.items():
-                self._changed[field_ids, change.by_system][record_id] = payload.time
+    def add(self, payload: Payload) -> None:
+        """Collects what a payload says of the table."""
+        unsorted = self._unsorted
+        unsorted.has_gap |= payload.unreadable or self._table_id in payload.created_tables
+        change = payload.tables.get(self._table_id)
+        if not change:
+            return
+        unsorted.existence |= dict.fromkeys(change.created, (True, payload.time))
+        unsorted.existence |= dict.fromkeys(change.destroyed, (False, payload.time))
+        unsorted.remade_fields |= change.remade_fields
+        for record_id, field_ids in change.changed.items():
+            unsorted.edits.setdefault((field_ids, change.by_system), {})[record_id] = payload.time
 
-    def news(self, shape: Shape) -> News:
-        """All up to `position`. It is reported again until `handled` is called."""
-        news = self._news
-        editable = {field_id for _, field_id, _ in shape.editable}
-        selected = editable | {field_id for _, field_id, _ in shape.computed}
-        if shape.resource.filtered:  # Any field can move a record into the filter, or out of it.
-            selected |= shape.field_ids
-        for (field_ids, by_system), times in self._changed.items():
+    def changed_records(self, projection: Projection) -> ChangedRecords:
+        """The changes up to `position` that matter to a projection. They are given again until `clear`."""
+        changed = self._changed
+        unsorted = self._unsorted
+        self._unsorted = _Unsorted()
+        editable = {field.id for field in projection.columns.values() if not field.computed}
+        relevant = {field.id for field in projection.columns.values()}
+        if projection.resource.filtered:  # Any field can move a record into the filter, or out of it.
+            relevant |= projection.field_ids
+        for (field_ids, by_system), times in unsorted.edits.items():
             # A formula with NOW() names every record again and again. The schedule covers that.
-            if not field_ids or field_ids & (editable if by_system else selected):
-                news.named |= {id: max(time, news.named.get(id, 0)) for id, time in times.items()}
-        for record_id, (exists, time) in self._exists.items():
-            news.named[record_id] = max(time, news.named.get(record_id, 0))
-            news.destroyed.discard(record_id) if exists else news.destroyed.add(record_id)
-        news.gap |= self._gap or bool(self._remade_fields & selected)
-        self._gap, self._exists, self._remade_fields = False, {}, set()
-        self._changed.clear()
-        return news
+            if not field_ids or field_ids & (editable if by_system else relevant):
+                for record_id, time in times.items():
+                    changed.add(record_id, time)
+        for record_id, (exists, time) in unsorted.existence.items():
+            changed.add(record_id, time)
+            if exists:
+                changed.destroyed.discard(record_id)
+            else:
+                changed.destroyed.add(record_id)
+        changed.has_gap |= unsorted.has_gap or bool(unsorted.remade_fields & relevant)
+        return changed
 
-    def handled(self) -> None:
-        self._news = News()
+    def clear(self) -> None:
+        """Forgets the changes that `changed_records` has given."""
+        self._changed = ChangedRecords()

@@ -95,18 +95,6 @@ class NameResolver:
         return "Write <base>/<table>, or copy a name from `discover`."
 
 
-def find_namesake(name: str, resource_id: ResourceId, schema: Schema) -> Table | None:
-    """The table that has taken the name of a binding's table, if that one has been deleted."""
-    if resource_id.table_id in schema:
-        return None
-    label = folded(name)
-    if resource_id.kind == COMMENTS:
-        label = label.removesuffix(COMMENTS_SUFFIX)
-    label = re.sub(r"/tbl[0-9a-z]{14}$", "", label)
-    namesakes = [table for table in schema.values() if label.endswith(f"/{folded(table.name)}")]
-    return max(namesakes, key=lambda table: len(table.name), default=None)
-
-
 def _metadata_named(name: str) -> ResourceId | None:
     return next((each for each in METADATA_IDS if str(each) == folded(name)), None)
 

@@ -1,9 +1,12 @@
 """Ties the names in settings to Airtable's ids, so that a later rename changes nothing."""
 
+import re
 from collections.abc import Mapping
 from hashlib import blake2b
 
 from ..airtable.errors import ReadError
+from ..airtable.schema import Schema, Table
+from ..settings.resource_id import COMMENTS, COMMENTS_SUFFIX, ResourceId
 
 Pins = dict[str, list[str]]
 """The ids that each name in the settings has meant. The key is a digest, so that state shows no such name."""
@@ -43,3 +46,15 @@ def pinned(
 def list_names(names: Mapping[str, str]) -> str:
     """Ids with their names, for a message that offers a choice."""
     return ", ".join(f"{id} ({name})" for id, name in names.items()) or "there are none"
+
+
+def find_namesake(name: str, resource_id: ResourceId, schema: Schema) -> Table | None:
+    """The table that has taken the name of a binding's table, if that one has been deleted."""
+    if resource_id.table_id in schema:
+        return None
+    label = folded(name)
+    if resource_id.kind == COMMENTS:
+        label = label.removesuffix(COMMENTS_SUFFIX)
+    label = re.sub(r"/tbl[0-9a-z]{14}$", "", label)
+    namesakes = [table for table in schema.values() if label.endswith(f"/{folded(table.name)}")]
+    return max(namesakes, key=lambda table: len(table.name), default=None)

@@ -19,6 +19,7 @@ class ScanReason(Enum):
     MANY_CHANGES = "that costs fewer calls than fetching its many changed records"
     SCHEDULE = "its schedule is due"
     UNFINISHED = "its last scan did not finish"
+    REQUESTED_EARLIER = "an earlier run asked for a scan"
     RECORDS_LEFT_OUT = "there was no room for some of its records"
 
 

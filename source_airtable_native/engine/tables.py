@@ -1,178 +1,179 @@
-"""Keeps one table's binding in line with Airtable: decides whether to scan, to poll or to fetch."""
+"""Keeps one table's binding in line with Airtable, by taking the steps that the strategy chooses."""
 
+import logging
 import math
+from dataclasses import replace
 
 from ..airtable.errors import Rejected, Unavailable
-from ..airtable.schema import Table
 from .connection import Connection
-from .errand import Errand
+from .errand import Rechecks
+from .facts import scan_request, schedule_due, stored_facts
 from .feed import Feed
-from .inbox import Inbox
+from .fetch import fetch, scan_beats_fetch
+from .inbox import PendingChanges
 from .ledger import Ledger
-from .privacy import Privacy
-from .privacy_log import note_private_fields
-from .read_mode import ReadMode
-from .reads import OVERLAP, Reads, StaleSchema
+from .model import Scan
+from .poll import OVERLAP, TooManyChanges, look_back, poll
+from .reads import Intake
 from .scan import scan
-from .schedule import SCHEMA_LIFETIME, next_refresh
-from .shape import Shape, shape_of
-from .state import Scan
-from .strategy import Action, Facts, ScanReason, choose_mode, next_step
+from .schedule import SCHEMA_LIFETIME
+from .schema_watch import SchemaWatch, StaleSchema
+from .shape import Projection
+from .strategy import Action, Facts, ScanReason, Step, choose_mode, next_step
 
-_RESHAPES = 4
-_SMALL_PAGES = 20
-_FAR_BEHIND = 100  # payloads
+log = logging.getLogger(__name__)
+
+_MOST_SCHEMA_CHANGES = 4
+_SMALL_TABLE_PAGES = 20
 
 
 class TableReader:
-    def __init__(
-        self, connection: Connection, ledger: Ledger, feed: Feed | None, privacy: Privacy, as_rows: bool
-    ) -> None:
+    """The `Reader` of a table's records. It does one thing at a time, so no read overwrites a newer one."""
+
+    def __init__(self, connection: Connection, ledger: Ledger, watch: SchemaWatch, feed: Feed | None) -> None:
         self.ledger = ledger
         self._connection = connection
-        self._entry = ledger.entry
-        self._resource = ledger.binding.resource
-        self._shape: Shape | None = None
-        self._field_ids: set[str] = set()
-        self._privacy = privacy
-        self._schema: dict[str, Table] = {}
-        self._as_rows = as_rows
+        self._watch = watch
         self._feed = feed
-        self._live = bool(feed) and self._entry.mode == ReadMode.FEED
-        self._inbox = Inbox(ledger.binding.id.table_id, self._entry.position)
+        self._feed_is_current = False
+        self._resource = ledger.binding.resource
+        self._reading = ledger.entry.reading
+        self._pending = PendingChanges(ledger.binding.id.table_id, ledger.entry.feed.position)
+        self._rechecks = Rechecks(self._pending, ledger)
         if feed:
-            feed.join(self._inbox, lambda: self.pages)
+            feed.join(self._pending, lambda: self.pages)
         else:
-            self._inbox.skip_to(None)
+            self._pending.skip_to(None)
 
     @property
     def pages(self) -> int:
         return max(1, math.ceil(self.ledger.pages))
 
     async def start(self, since: float) -> None:
-        await self._reshape(since)
+        await self._project(since)
 
     def stop(self) -> None:
         if self._feed:
-            self._feed.leave(self._inbox)
+            self._feed.leave(self._pending)
 
     def due(self) -> float:
-        entry = self._entry
-        if entry.scan or (self._shape and self._shape.outdates(entry)):
-            return 0
-        if entry.mode == ReadMode.FULL_REFRESH:
-            return math.inf
-        if entry.scanned_at is None or entry.scanned_at > self._connection.clock():
-            return 0  # The host's clock was set back.
-        return next_refresh(self._resource.schedule, entry.scanned_at)
+        projection = self._watch.projection
+        if self._reading.scan or (projection and scan_request(self._reading, projection)):
+            return -math.inf
+        return schedule_due(self._reading, self._resource, self._connection.clock())
 
     async def sync(self, since: float) -> None:
-        self._live = await self._feed.refresh(since) if self._feed else False
-        stored, position = self._entry.position, self._inbox.position
-        if self._entry.waiting and stored and position and position.next - stored.next > _FAR_BEHIND:
-            self._entry.position = None  # Or every restart would read all those payloads again.
-        shape = await self._reshape(since, SCHEMA_LIFETIME if self._live else 0)
-        for _ in range(_RESHAPES):
+        self._feed_is_current = await self._feed.refresh(since) if self._feed else False
+        if self.ledger.entry.health.problem:
+            self._rechecks.abandon_backlog()
+        projection = await self._project(since, SCHEMA_LIFETIME if self._feed_is_current else 0)
+        for _ in range(_MOST_SCHEMA_CHANGES):
             try:
-                await self._read(shape)
-                if self.ledger.tally.met_new_choice:
-                    # Were it renamed before the next schema read, nothing would show that it was sent.
-                    shape = await self._reshape(self._connection.clock())
-                    self._entry.choices = (
-                        self._entry.choices if shape.outdates(self._entry) else shape.choices
-                    )
+                await self._take_steps(projection)
+                await self._learn_new_choices()
                 return
-            except (Rejected, StaleSchema) as error:
-                stale, shape = shape, await self._reshape(self._connection.clock())
-                if isinstance(error, Rejected) and shape is stale:
+            except StaleSchema:
+                projection = await self._project(self._connection.clock())
+            except Rejected:
+                # Airtable rejects a request that names a field which has been deleted.
+                rejected = projection
+                projection = await self._project(self._connection.clock())
+                if projection is rejected:
                     raise
         raise Unavailable("Its fields keep changing while it is read. It is read when they settle.")
 
-    async def _reshape(self, since: float, keep: float = 0) -> Shape:
-        table, self._schema = await self._connection.table(self.ledger.binding.id, since, keep)
-        privacy = self._privacy.of_table(table, self._schema)
-        shape, entry = self._shape, self._entry
-        if not shape or shape.table != table or shape.privacy != privacy:
-            shape = shape_of(table, self._resource, entry, privacy, self._as_rows)
-            self._field_ids |= shape.field_ids
-            note_private_fields(entry, shape, self._connection.clock())
-        choice = choose_mode(self._resource, shape.cursor_field, bool(self._feed and self._feed.has_webhook))
-        entry.mode = choice.mode
-        entry.why = choice.why
-        if shape is not self._shape:
-            self._shape = shape
-            self.ledger.save(shape)
-        return shape
+    async def _project(self, since: float, lifetime: float = 0) -> Projection:
+        projection = await self._watch.refresh(since, lifetime)
+        choice = choose_mode(
+            self._resource, projection.cursor_field, bool(self._feed and self._feed.has_webhook)
+        )
+        self._reading.mode = choice.mode
+        self._reading.why = choice.why
+        self._note_choices(projection)
+        return projection
 
-    async def _read(self, shape: Shape) -> None:
-        entry, now = self._entry, self._connection.api.client.airtable_time
-        news, position = self._inbox.news(shape), self._inbox.position
-        errand, reads = Errand(news, self.ledger, now()), self._reads(shape)
+    def _note_choices(self, projection: Projection) -> None:
+        """Remembers the select choices that were added, so that a later rename of one is detected."""
+        if not projection.fingerprint.outdates(self._reading):
+            self._reading.choices = projection.fingerprint.choices
 
-        async def begin(plan: Scan) -> None:
-            # These are stored with the scan's first commit. From then on the scan is owed until it ends.
-            entry.scan, entry.fingerprint, entry.choices = plan, shape.fingerprint, shape.choices
-            entry.cursor, entry.scanned_at = now(), self._connection.clock()
-            entry.poll_owed |= news.gap
-            entry.position, entry.again, news.gap = position, sorted(errand.wanted), False
-            await self._scan(shape, plan)
+    async def _learn_new_choices(self) -> None:
+        """If a record used an unknown select choice, reads the schema now, before that can be renamed."""
+        if self._watch.met_unknown_choice:
+            await self._project(self._connection.clock())
 
-        request = ScanReason.FIELDS_CHANGED if shape.outdates(entry) else None
-        request = request or (ScanReason.FEED_GAP if news.gap else None)
-        if not request:
-            entry.choices = shape.choices
-        taken: frozenset[Action] = frozenset()
+    async def _take_steps(self, projection: Projection) -> None:
+        intake = Intake(self._connection, self.ledger, self._watch, projection)
+        self._rechecks.begin(projection, self._connection.airtable_time())
+        taken: set[Action] = set()
         while True:
-            facts = Facts(
-                mode=entry.mode or ReadMode.POLL,
-                taken=taken,
-                scan_request=request,
-                has_unfinished_scan=bool(entry.scan),
-                has_finished_slices=bool(entry.scan and entry.scan.done),
-                schedule_is_due=self.due() <= self._connection.clock(),
-                feed_is_current=self._live,
-                scan_beats_fetch=reads.scan_is_cheaper(errand.wanted),
-                owes_look_back=entry.poll_owed and now() > (entry.cursor or 0) + OVERLAP,
-            )
-            step = next_step(facts)
-            if step.action is Action.DONE:
-                break
-            taken |= {step.action}
-            if step.reason in (ScanReason.UNFINISHED, ScanReason.SCHEDULE):
-                await begin(entry.scan or Scan(patches=bool(self._resource.schedule)))
-            elif step.reason:
-                await begin(Scan())
-            elif step.action is Action.RESUME and entry.scan:
-                await self._scan(shape, entry.scan)
-            elif step.action is Action.FETCH:
-                await reads.delete(errand.gone(await reads.fetch(errand.wanted)))
-            elif not await (reads.look_back() if self._live else reads.poll()):
-                request = ScanReason.MANY_CHANGES
-            elif self._live:
-                entry.poll_owed = False
-        if not taken & {Action.SCAN, Action.FETCH}:
-            return  # What the feed has named is still to be fetched.
+            step = next_step(self._facts(projection, taken))
+            taken.add(step.action)
+            match step:
+                case Step(Action.SCAN, ScanReason() as reason):
+                    await self._begin_scan(intake, reason)
+                case Step(Action.RESUME):
+                    log.info("Resuming the scan of %s.", self.ledger.binding.name)
+                    await self._finish_scan(intake, bulk=True)
+                case Step(Action.FETCH):
+                    missing = await fetch(intake, self._rechecks.wanted)
+                    await intake.delete(self._rechecks.confirmed_gone(missing))
+                case Step(Action.POLL):
+                    await self._poll(intake)
+                case _:
+                    break
+        # After a poll alone, the records that the feed has named are still to be fetched.
+        if taken & {Action.SCAN, Action.FETCH}:
+            self._rechecks.finish()
 
-        errand.finish()
-        entry.position = position
-        self._inbox.handled()
-
-    async def _scan(self, shape: Shape, plan: Scan) -> None:
-        # The full refresh of a small table is its way to see fresh changes.
-        bulk = (
-            self._entry.synced_at is None
-            or self._entry.mode != ReadMode.FULL_REFRESH
-            or self.pages > _SMALL_PAGES
-        )
-        await scan(self._reads(shape, plan.patches, bulk), plan)
-        self._entry.scan, self._entry.departed = None, plan.departed
-
-    def _reads(self, shape: Shape, patches: bool = True, bulk: bool = False) -> Reads:
-        return Reads(
-            self._connection.api, self.ledger, shape, self._field_ids, self._confirm_schema, patches, bulk
+    def _facts(self, projection: Projection, taken: set[Action]) -> Facts:
+        facts = stored_facts(self._reading, projection, self._connection.clock())
+        look_back_time = (self._reading.cursor or 0) + OVERLAP
+        return replace(
+            facts,
+            taken=frozenset(taken),
+            scan_request=facts.scan_request or (ScanReason.FEED_GAP if self._rechecks.has_gap else None),
+            feed_is_current=self._feed_is_current,
+            scan_beats_fetch=scan_beats_fetch(self.ledger, self._rechecks.wanted),
+            owes_look_back=self._rechecks.owes_look_back
+            and self._connection.airtable_time() > look_back_time,
         )
 
-    async def _confirm_schema(self) -> None:
-        _, schema = await self._connection.table(self.ledger.binding.id, self._connection.clock())
-        if schema != self._schema:
-            raise StaleSchema
+    async def _begin_scan(self, intake: Intake, reason: ScanReason) -> None:
+        is_routine = reason is ScanReason.FULL_REFRESH
+        level = logging.DEBUG if is_routine else logging.INFO
+        log.log(level, "Scanning %s, because %s.", self.ledger.binding.name, reason.value)
+        # These are stored with the scan's first commit. From then on the scan is owed until it ends.
+        reading = self._reading
+        if reason is not ScanReason.UNFINISHED:
+            reading.scan = Scan(patches=reason is not ScanReason.SCHEDULE or bool(self._resource.schedule))
+        reading.scan_request = None
+        reading.fingerprint = intake.projection.fingerprint.fields
+        reading.choices = intake.projection.fingerprint.choices
+        reading.cursor = self._connection.airtable_time()
+        reading.scanned_at = self._connection.clock()
+        self._rechecks.note_scan()
+        # The full refresh of a small table is its way to see fresh changes, so it does not give way.
+        await self._finish_scan(intake, bulk=not is_routine or self.pages > _SMALL_TABLE_PAGES)
+
+    async def _finish_scan(self, intake: Intake, bulk: bool) -> None:
+        progress = self._reading.scan
+        assert progress is not None
+        await scan(replace(intake, patches=progress.patches, bulk=bulk), progress)
+        self._reading.scan = None
+        self._reading.departed = progress.departed
+
+    async def _poll(self, intake: Intake) -> None:
+        cursor = self._reading.cursor
+        assert cursor is not None, "a scan comes first"
+        now = self._connection.airtable_time()
+        try:
+            if self._feed_is_current:
+                await look_back(intake, cursor)
+                self._rechecks.note_look_back()
+            else:
+                await poll(intake, cursor, now)
+                self._reading.cursor = now
+        except TooManyChanges:
+            self._rechecks.note_look_back()
+            self._reading.request_scan(ScanReason.MANY_CHANGES)

@@ -12,12 +12,12 @@ from ..settings.filters import reads_clock
 from ..settings.resource_id import COMMENTS, RECORDS, ResourceId
 from .connection import Connection
 from .discovery import chosen_bases
+from .model import Entry
 from .names import NameResolver
 from .pins import UnknownName
 from .privacy import Privacy
 from .privacy_log import withheld_notes
-from .shape import shape_of
-from .state import Entry
+from .shape import project
 from .tasks import gather
 
 log = logging.getLogger(__name__)
@@ -87,11 +87,11 @@ async def validate(
     async def probe(resource_id: ResourceId, resource: Resource) -> None:
         api = connection.api
         kind = resource_id.kind
-        table, schema = await connection.table(resource_id)
-        shape = shape_of(table, resource, Entry(), privacy.of_table(table, schema))
+        table, schema = await connection.table(resource_id, resource.name)
+        projection = project(table, resource, Entry(), privacy.of_table(table, schema))
         if kind == RECORDS:
-            field_names[resource_id] = shape.names()
-            for note in withheld_notes(shape):
+            field_names[resource_id] = projection.names
+            for note in withheld_notes(projection):
                 log.warning("%s: %s", resource.name, note)
         if resource.capture_deletes and reads_clock(resource.filter_by_formula or ""):
             log.warning(
@@ -100,10 +100,10 @@ async def validate(
                 resource.name,
             )
         # Without options of its own, one table shows what the token may do in a base.
-        has_options = shape.query.conditions or shape.query.options.keys() - {"fields"}
+        has_options = projection.query.conditions or projection.query.options.keys() - {"fields"}
         if has_options or f"{table.base_id} {kind}" not in probed:
             probed.add(f"{table.base_id} {kind}")
-            page = await api.first_page(shape.ids_only(shape.query).having(maxRecords=1))
+            page = await api.first_page(projection.ids_only(projection.query).having(maxRecords=1))
             if kind == COMMENTS and page.records:
                 await api.comments(table, page.records[0]["id"])
 
@@ -126,7 +126,7 @@ async def validate(
     for resource_id, resource in disabled:
         if resource.has_private_fields and resource_id not in known:
             with suppress(ReadError):  # Nothing can be derived from a table that is out of reach.
-                table, schema = await connection.table(resource_id)
+                table, schema = await connection.table(resource_id, resource.name)
                 if problem := privacy.of_table(table, schema).problem:
                     problems.append(f'Binding "{resource.name}": {problem}')
     found = await gather(check(id, resource) for id, resource in known.items() if not id.kind.is_metadata)

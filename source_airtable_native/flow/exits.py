@@ -1,11 +1,13 @@
 """Turns whatever ended the process into its last log line and its exit code."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import IntEnum
 
 from ..airtable.errors import BadToken, ReadError
+from ..engine.health import Failure
 from ..errors import DestinationError, SettingsError
+from ..safe_text import and_more
 
 log = logging.getLogger(__name__)
 
@@ -69,12 +71,11 @@ def _summary(problems: Sequence[str]) -> str:
     return f"{start.rpartition('. ')[0] or start + '..'}. The log has the rest."
 
 
-def outcome(failures: dict[str, ReadError]) -> Exit:
-    """For a run that has read every binding once."""
+def outcome(failures: Collection[Failure]) -> Exit:
+    """Logs the gravest failure of a run that has read every binding once, and returns the exit code."""
     if not failures:
         return Exit.DONE
     # A failure that needs the user outranks one that passes by itself.
-    name, error = min(failures.items(), key=lambda item: item[1].temporary)
-    others = f" and {len(failures) - 1} more" if len(failures) > 1 else ""
-    log.error("%s%s failed. %s", name, others, error)
-    return Exit.TRY_LATER if error.temporary else Exit.SOME_FAILED
+    gravest = min(failures, key=lambda failure: failure.error.temporary)
+    log.error("%s failed. %s", and_more([gravest.name], len(failures)), gravest.error)
+    return Exit.TRY_LATER if gravest.error.temporary else Exit.SOME_FAILED

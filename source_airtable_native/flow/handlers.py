@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from ..airtable.responses import Json
 from ..config import Endpoint, Resource
+from ..engine.bindings import Binding
 from ..engine.capture import WHOLE_RANGE, Capture, Options
-from ..engine.commits import Binding
 from ..engine.connection import Seams, connect
 from ..engine.discovery import discover
 from ..engine.state import State
@@ -82,7 +82,7 @@ async def _open(request: Open, output: Output, seams: Seams) -> None:
         seams = replace(seams, token_store=ConfigUpdates(config, seams.transport))
 
     async with connect(endpoint, seams) as connection:
-        ids = await resolve_all(connection, resources, state.pins() | published_pins(spec.bindings))
+        ids = await resolve_all(connection, resources, state.binding_pins() | published_pins(spec.bindings))
         bindings = []
         for number, (binding, resource) in enumerate(zip(spec.bindings, resources, strict=True)):
             collection = spec.collection(binding)

@@ -40,11 +40,11 @@ def remembered_resources(state: State, known_ids: set[ResourceId]) -> dict[Resou
     """The private fields of the bindings that the state knows, and that Flow no longer lists at all."""
     resources = {}
     for resource_id, entry in state.entries.items():
-        if resource_id in known_ids or not (entry.excluded or entry.hashed):
+        if resource_id in known_ids or not (entry.fields.excluded or entry.fields.hashed):
             continue
-        field_ids = [*entry.excluded, *entry.hashed]
+        field_ids = [*entry.fields.excluded, *entry.fields.hashed]
         resources[resource_id] = Resource(name=str(resource_id), exclude_fields=field_ids)
-        pin_stored_field_ids(entry.pins, resources[resource_id], field_ids)
+        pin_stored_field_ids(entry.fields.pins, resources[resource_id], field_ids)
     return resources
 
 

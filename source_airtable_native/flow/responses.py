@@ -46,12 +46,14 @@ def _encode(commit: Commit) -> bytes:
     messages: list[Json] = []
     if commit.binding:
         number = commit.binding.number
-        if commit.shape and commit.binding.id.kind == RECORDS:
+        if commit.schema and commit.binding.id.kind == RECORDS:
             messages.append(
-                {"sourcedSchema": {"binding": number, "documentSchema": sourced_schema(commit.shape)}}
+                {"sourcedSchema": {"binding": number, "documentSchema": sourced_schema(commit.schema)}}
             )
         messages += [{"captured": {"binding": number, "doc": document}} for document in commit.documents]
-    messages.append({"checkpoint": {"state": {"updated": commit.patch, "mergePatch": True}}})
+    messages.append(
+        {"checkpoint": {"state": {"updated": commit.change.as_merge_patch(), "mergePatch": True}}}
+    )
     return b"".join(map(line, messages))
 
 

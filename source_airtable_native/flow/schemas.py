@@ -2,7 +2,7 @@
 
 from ..airtable.responses import Json
 from ..airtable.schema import Field
-from ..engine.shape import Shape
+from ..engine.commits import TableSchema
 from ..settings.resource_id import COMMENTS, RECORDS, ResourceId
 
 _TEXT: Json = {"type": "string"}
@@ -47,12 +47,12 @@ def document_schema(resource_id: ResourceId) -> Json:
     }
 
 
-def sourced_schema(shape: Shape) -> Json:
+def sourced_schema(table: TableSchema) -> Json:
     """Declares every column, even one that is empty so far. Flow widens it by what documents hold."""
-    columns = {name: _cell_schema(field) for name, field in shape.columns().items() if field.kind in _TYPES}
+    columns = {name: _cell_schema(field) for name, field in table.columns.items() if field.kind in _TYPES}
     meta = {"op": _TEXT, "uuid": _TEXT, "erroredFields": {"type": "array", "items": _TEXT}}
     properties = {"id": _TEXT, "createdTime": _TIME, "fields": _closed(columns), "_meta": _closed(meta)}
-    if shape.resource.record_metadata:
+    if table.has_comment_count:
         properties["commentCount"] = {"type": "integer"}
     # A materialization without `flow_document` keeps only required objects, and a patch needs `fields` kept.
     return {**_closed(properties), "required": ["id", "fields"]}

@@ -1,11 +1,13 @@
 """The bookkeeping tables: the stored format's version, and each capture's state."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 import orjson
 
 from ..airtable.responses import Json
-from ..engine.state import ROOT, VERSION, State, merge
+from ..engine.changes import STATE_ROOT, STATE_VERSION, StateChange
+from ..engine.state import State
 from ..errors import SettingsError
 from .database import Database, marks, number_for, quote
 from .values import as_json
@@ -50,7 +52,7 @@ def check_format(database: Database, *, create: bool) -> None:
         database.ensure_schema(database.home)
         for name, columns in _TABLES.items():
             database.execute(f"CREATE TABLE {book(database, name)} ({columns})")
-        database.execute(f"INSERT INTO {book(database, 'format')} VALUES (?, ?)", FORMAT, VERSION)
+        database.execute(f"INSERT INTO {book(database, 'format')} VALUES (?, ?)", FORMAT, STATE_VERSION)
     versions = [row[0] for row in database.execute(f"SELECT version FROM {book(database, 'format')}")]
     if versions != [FORMAT]:
         raise SettingsError(
@@ -96,33 +98,28 @@ class Books:
             entry["ledger"] = dict(
                 db.stream(f"SELECT id, digest FROM {book(db, 'ledger')} WHERE binding = {binding}")
             )
-        return State({ROOT: {"version": version, "common": self._common(), "bindings": bindings}})
+        return State({STATE_ROOT: {"version": version, "common": self._common(), "bindings": bindings}})
 
-    def apply(self, patch: Json) -> None:
-        """Its cost follows the patch, not the state."""
-        ours = patch.get(ROOT, {})
-        if "common" in ours:
-            merge(common := self._common(), ours["common"])
+    def apply(self, change: StateChange) -> None:
+        """Its cost follows the change, not the state."""
+        if change.common or change.webhooks:
+            common = self._common()
+            webhooks = common.pop("feeds", {}) | {id: each.after for id, each in change.webhooks.items()}
+            common = (change.common.after if change.common else common) | {"feeds": webhooks}
             sql = f"UPDATE {book(self._db, 'captures')} SET common = ? WHERE capture = ?"
             self._db.execute(sql, as_json(common), self._capture)
-        for resource_id, change in ours.get("bindings", {}).items():
-            if "ledger" in change:
-                self._apply_ledger(number_for(self._capture, resource_id), change["ledger"])
-            if change := {key: value for key, value in change.items() if key != "ledger"}:
-                self._apply_entry(resource_id, change)
+        if change.digests:
+            self._apply_ledger(number_for(self._capture, str(change.resource_id)), change.digests)
+        if change.entry:
+            row = (self._capture, str(change.resource_id), as_json(change.entry.after))
+            self._db.upsert(book(self._db, "bindings"), ["capture", "resource_id", "entry"], 2, [row])
 
     def _common(self) -> Json:
         sql = f"SELECT common FROM {book(self._db, 'captures')} WHERE capture = ?"
         common: Json = orjson.loads(self._db.execute(sql, self._capture)[0][0])
         return common
 
-    def _apply_entry(self, resource_id: str, change: Json) -> None:
-        table, key = book(self._db, "bindings"), (self._capture, resource_id)
-        rows = self._db.execute(f"SELECT entry FROM {table} WHERE capture = ? AND resource_id = ?", *key)
-        merge(entry := orjson.loads(rows[0][0]) if rows else {}, change)
-        self._db.upsert(table, ["capture", "resource_id", "entry"], 2, [(*key, as_json(entry))])
-
-    def _apply_ledger(self, binding: int, changes: dict[str, str | None]) -> None:
+    def _apply_ledger(self, binding: int, changes: Mapping[str, str | None]) -> None:
         table = book(self._db, "ledger")
         self._db.upsert(
             table, ["binding", "id", "digest"], 2, [(binding, k, d) for k, d in changes.items() if d]

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ..airtable.client import Clock
-from ..engine.commits import Binding, Commit
+from ..engine.bindings import Binding
+from ..engine.commits import Commit
 from ..engine.erasures import Erasure
 from ..engine.state import State
 from ..errors import DestinationError, SettingsError
@@ -127,14 +128,20 @@ class Destination:
             # Each commit has a time of its own, so that versions never tie.
             self._time = max(self._clock(), self._time + 1e-5)
             now = timestamp(self._time)
-            if commit.shape or (binding.id.kind.is_metadata and binding.id not in self._replicas):
+            if commit.schema or (binding.id.kind.is_metadata and binding.id not in self._replicas):
                 replica = self._replicas[binding.id] = Replica(
                     self._db, self._parts_of(binding.id), self._layout
                 )
-                replica.declare(binding, commit.shape, self.base_names.get(binding.id.base_id or "", ""), now)
+                replica.declare(
+                    binding,
+                    commit.schema,
+                    (commit.schema and commit.schema.base_name)
+                    or self.base_names.get(binding.id.base_id, ""),
+                    now,
+                )
             if commit.documents:
                 self._replicas[binding.id].write(commit.documents, now)
-        self._books.apply(commit.patch)
+        self._books.apply(commit.change)
 
     def _parts_of(self, resource_id: ResourceId) -> Parts:
         if resource_id not in self._parts:

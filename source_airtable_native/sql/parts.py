@@ -2,7 +2,7 @@
 
 import logging
 
-from ..engine.commits import Binding
+from ..engine.bindings import Binding
 from ..errors import SettingsError
 from ..settings.resource_id import ResourceId
 from .database import Database

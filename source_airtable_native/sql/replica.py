@@ -1,8 +1,8 @@
 """Turns one binding's documents into rows."""
 
 from ..airtable.responses import Json
-from ..engine.commits import Binding
-from ..engine.shape import Shape
+from ..engine.bindings import Binding
+from ..engine.commits import TableSchema
 from .books import Layout
 from .children import declare_children, write_children
 from .database import Database, marks, quote
@@ -17,12 +17,12 @@ class Replica:
         self._db, self._parts, self._layout = db, parts, layout
         self._sources: dict[str, Source] = {}
 
-    def declare(self, binding: Binding, shape: Shape | None, base_name: str, now: str) -> None:
+    def declare(self, binding: Binding, schema: TableSchema | None, base_name: str, now: str) -> None:
         """Gives every field its column, even one that is empty."""
         parts = self._parts
-        self._sources = {source.slot: source for source in sources_of(binding.id, shape)}
+        self._sources = {source.slot: source for source in sources_of(binding.id, schema)}
         fields = {slot: (s.field.name, s.field.type) for slot, s in self._sources.items() if s.field}
-        parts.labels = Labels(base_name or None, shape.table.name if shape else None, fields)
+        parts.labels = Labels(base_name or None, schema.table_name if schema else None, fields)
 
         own = parts.name_own(binding, self._layout.schema)
         for source in self._sources.values():

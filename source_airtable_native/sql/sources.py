@@ -5,7 +5,7 @@ from typing import Any
 
 from ..airtable.responses import Json
 from ..airtable.schema import Field
-from ..engine.shape import Shape
+from ..engine.commits import TableSchema
 from ..settings.resource_id import BASES, COMMENTS, TABLES, TABLES_ID, ResourceId
 from .names import snake, snake_or_id
 from .values import FIT
@@ -60,14 +60,16 @@ class Source:
         )
 
 
-def sources_of(resource_id: ResourceId, shape: Shape | None) -> list[Source]:
-    if not shape or resource_id.kind in _LISTINGS:
+def sources_of(resource_id: ResourceId, schema: TableSchema | None) -> list[Source]:
+    if not schema or resource_id.kind in _LISTINGS:
         return [Source(key, snake(key), kind) for key, kind in _LISTINGS[resource_id.kind].items()]
     sources = [
         Source(id, snake_or_id(field.name, "field", id), field.kind if field.kind in FIT else "json", field)
-        for id, field in shape.columns().items()
+        for id, field in schema.columns.items()
     ]
-    return sources + [Source(key, snake(key), "integer") for key in shape.resource.record_metadata]
+    return sources + [
+        Source(key, snake(key), "integer") for key in ["commentCount"] if schema.has_comment_count
+    ]
 
 
 def id_of(resource_id: ResourceId, document: Json) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 
-from ..airtable.errors import ReadError
+from ..engine.bindings import Binding
 from ..engine.capture import Capture, Options
-from ..engine.commits import Binding, Commit
+from ..engine.commits import Commit
 from ..engine.connection import Connection
 from ..engine.erasures import find_erasures, note_purge
 from ..engine.state import State
@@ -29,8 +29,6 @@ async def sync(
     """Returns the capture that ran to its end."""
 
     async def write(commits: list[Commit]) -> None:
-        if base_ids := {commit.shape.table.base_id for commit in commits if commit.shape}:
-            await _learn_names(connection, destination.base_names, base_ids, options.once)
         await asyncio.to_thread(destination.write, commits)
 
     while True:
@@ -52,26 +50,9 @@ async def purge_excluded(connection: Connection, destination: Destination, bind:
     erasures = await find_erasures(connection, resources, state)
     erased = await asyncio.to_thread(destination.purge, erasures)
     note_purge(state, erasures, connection.clock())
-    patches = [state.patch(resource_id if resource_id in state.entries else None) for resource_id in erasures]
-    await asyncio.to_thread(destination.write, [Commit(patch) for patch in patches])
+    changes = [state.take_common_change(), *(state.take_change(id) for id in erasures if id in state.entries)]
+    await asyncio.to_thread(destination.write, [Commit(change) for change in changes])
     log.info("Purged %s stored values of private fields.", f"{erased:,}")
-
-
-async def _learn_names(connection: Connection, names: dict[str, str], base_ids: set[str], once: bool) -> None:
-    """Tables are named only once, so a new base's name is worth waiting for."""
-    since = 0.0
-    while True:
-        try:
-            names.update((base.id, base.name) for base in (await connection.bases.get(since)).values())
-            return
-        except ReadError as error:
-            if base_ids <= names.keys():
-                return
-            if once:
-                raise
-            log.warning("New tables are waiting for the name of their base. %s", error)
-        await asyncio.sleep(60)
-        since = connection.clock()
 
 
 def _for_rows(options: Options, destination: Destination) -> Options:

@@ -7,8 +7,8 @@ from contextlib import closing
 from datetime import UTC, date, datetime
 
 from source_airtable_native.config import Endpoint, Resource
+from source_airtable_native.engine.bindings import Binding as EngineBinding
 from source_airtable_native.engine.capture import Options
-from source_airtable_native.engine.commits import Binding as EngineBinding
 from source_airtable_native.engine.connection import connect
 from source_airtable_native.settings.resource_id import ResourceId
 from source_airtable_native.sql.books import Layout

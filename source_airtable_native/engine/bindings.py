@@ -1,0 +1,37 @@
+"""A binding: one resource, its settings, and the place that its documents go to."""
+
+from dataclasses import dataclass
+
+from ..config import Resource
+from ..settings.resource_id import ResourceId
+from .discovery import Found
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A resource that is captured."""
+
+    id: ResourceId
+    resource: Resource
+    number: int
+    """Identifies it in Flow's messages."""
+    target: str
+    """The name of its collection."""
+    destination: str
+    """Changes when the target loses its contents."""
+    backfill: str = ""
+    """Changes when the same destination wants every record again."""
+    discovered: bool = False
+    """Whether discovery added it."""
+    predecessor: ResourceId | None = None
+    """The deleted table that the binding followed before, and whose place in the destination it takes."""
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return self.resource.name
+
+
+def proposed(found: Found) -> Binding:
+    """A binding for a discovered resource, yet without a number or a destination."""
+    return Binding(found.id, found.as_resource(), -1, found.collection, "", discovered=True)
