@@ -6,6 +6,7 @@ from .shutdown import handle_signals
 
 
 def main() -> None:
+    """Serves Flow or runs a command, and ends the process."""
     handle_signals()
 
     # Flow starts a process for every request, so its path imports none of the commands' libraries.

@@ -1,8 +1,10 @@
 """The errors that the connector raises. Each message names the thing, the cause and the next step."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from .safe_text import without_secrets
+from .safe_text import and_more, without_secrets
 
 log = logging.getLogger(__name__)
 
@@ -49,3 +51,24 @@ def as_connector_error(error: Exception) -> ConnectorError:
         f"There is a fault in the connector ({type(error).__name__}: {error}). Please report it; "
         "LOG_LEVEL=debug shows where."
     )
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a binding is not up to date."""
+
+    id: str | None
+    """The binding's resource id, or None if it was the search for new tables that failed."""
+    name: str
+    error: ConnectorError
+
+
+class TablesFailed(ConnectorError):
+    """Some bindings could not be brought up to date in a single pass. The others were."""
+
+    def __init__(self, failures: Sequence[Failure]) -> None:
+        # A failure that needs the user outranks one that passes by itself.
+        gravest = min(failures, key=lambda failure: failure.error.temporary)
+        super().__init__(f"{and_more([gravest.name], len(failures))} failed. {gravest.error}")
+        self.failures = failures
+        self.temporary = gravest.error.temporary

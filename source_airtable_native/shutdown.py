@@ -1,5 +1,6 @@
 """How the process ends on SIGTERM: soon, even if its output is blocked, but not while saving OAuth tokens."""
 
+import atexit
 import os
 import signal
 import time
@@ -41,4 +42,5 @@ def _terminate(*_: object) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A second interrupt would cancel the delaying work.
     signal.signal(signal.SIGALRM, force_exit)
     signal.alarm(_GRACE)
+    atexit.register(signal.alarm, 0)  # While Python ends, the alarm would have no handler.
     signal.raise_signal(signal.SIGINT)

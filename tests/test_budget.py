@@ -135,6 +135,5 @@ def test_resync_sends_one_table_again(served, tables):
 
 
 def test_a_single_run_without_state_leaves_no_webhook_behind(served, tables):
-    served.run("capture", "--once")
-
+    assert len(documents(served.run("capture", "--once").stdout)) == 2040
     assert served.base.webhooks.hooks == {}

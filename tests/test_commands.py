@@ -214,7 +214,11 @@ def test_two_disabled_bindings_of_one_name_both_stay_out(served, table):
     ]
     served.catalog(*off, autoDiscover={"addNewBindings": True})
 
-    assert "Item 0" not in served.run("capture", "--once").stdout
+    served.base.add_table("Public", PLAIN).create({"Name": "Shown"})
+
+    output = served.run("capture", "--once").stdout
+
+    assert "Shown" in output and "Item 0" not in output
 
 
 def test_sigterm_ends_a_capture_whose_output_is_blocked(served, table):

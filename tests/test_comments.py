@@ -36,7 +36,7 @@ def test_1000_records_with_comments_on_three_cost_13_calls_and_a_schema(story, t
     story.capture(table.resource)
 
     assert len(story.calls()) == 14
-    assert texts(story, table) == truth(table)
+    assert texts(story, table) == truth(table) != []
 
 
 def test_edits_and_deletes_arrive(story, table):
@@ -51,7 +51,7 @@ def test_edits_and_deletes_arrive(story, table):
         table.comment(new, f"Reply {number}")
     story.restart(then=2 * HOUR)
 
-    assert texts(story, table) == truth(table)
+    assert texts(story, table) == truth(table) != []
     assert len(story.sent(table.resource)) == 123
 
 
@@ -73,7 +73,7 @@ def test_a_lost_scope_is_named_and_deletes_nothing(story, table, caplog):
     story.wait(2 * HOUR)
 
     assert "data.recordComments:read" in caplog.text
-    assert texts(story, table) == truth(table)
+    assert texts(story, table) == truth(table) != []
 
 
 def test_validate_names_the_scope_and_options_that_do_not_apply(story, table):

@@ -148,6 +148,7 @@ def test_the_last_keystroke_arrives_even_if_it_shows_after_its_payload(story):
 
 @pytest.mark.parametrize("one_by_one", [False, True])
 def test_20000_changes_cost_about_200_reads_and_other_tables_keep_moving(story, one_by_one):
+    story.lift_budget()
     large, small = story.table(PLAIN, 20_000, "Large"), story.table(PLAIN, 1, "Small")
     story.wait(2 * HOUR)
     story.bind(large)
@@ -271,9 +272,11 @@ def test_a_withdrawn_base_keeps_its_webhook_and_needs_no_scan(story):
 
 def test_off_never_touches_webhooks(story):
     story.config["advanced"]["change_feed"] = "off"
-    story.capture(story.table(PLAIN, 1))
+    table = story.table(PLAIN, 1)
+    story.capture(table)
     story.wait(DAY)
 
+    story.assert_exact(table)
     assert not [call for call in story.sandbox.calls if "webhooks" in call.path]
 
 

@@ -50,7 +50,7 @@ def test_retry_after_is_honoured(story):
 def test_a_scan_that_fails_midway_deletes_nothing_and_is_tried_again(story, caplog):
     table = story.table(PLAIN, 1000)
     story.capture(table)
-    story.sent(table)
+    assert len(story.sent(table)) == len(table.records)
     story.calls()
 
     story.on_call(refusal(500, "SERVER_ERROR"), skip=3, times=10**6)
@@ -68,7 +68,7 @@ def test_a_scan_that_fails_midway_deletes_nothing_and_is_tried_again(story, capl
 def test_a_record_that_a_walk_skips_is_not_deleted(story):
     table = story.table(PLAIN, 300)
     story.capture(table)
-    story.sent(table)
+    assert len(story.sent(table)) == len(table.records)
 
     story.switches.skip_rate = 0.1
     story.wait(HOUR)

@@ -91,6 +91,7 @@ def test_a_binding_switched_off_and_on_while_the_others_move_up(story):
 
 
 def test_the_halves_of_a_split_shard_share_out_the_bases(story):
+    story.lift_budget()
     tables = [story.table(POLLED, 1, base=story.sandbox.add_base(f"Base {n}")) for n in range(8)]
     story.capture("bases", *tables)
     story.host.kill()

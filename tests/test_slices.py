@@ -25,7 +25,7 @@ def load(story, count, latency, fields=POLLED):
     return reads(story)
 
 
-@pytest.mark.parametrize(("count", "pages"), [(0, 1), (100, 1), (101, 2), (1000, 10), (1500, 15)])
+@pytest.mark.parametrize(("count", "pages"), [(1, 1), (100, 1), (101, 2), (1000, 10), (1500, 15)])
 def test_a_small_table_costs_no_extra_call(story, count, pages):
     assert len(load(story, count, latency=1)) == pages
 
@@ -58,6 +58,7 @@ def test_a_misleading_first_page_costs_calls_but_no_records(story):
 
 
 def test_each_slice_finds_its_own_deletes(story):
+    story.lift_budget()
     story.switches.latency = 0.6
     table = story.table(PLAIN, 6000)
     story.capture(table)

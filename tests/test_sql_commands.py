@@ -63,7 +63,7 @@ def test_a_real_kill_midway_and_a_second_writer(served, table, database):
 def test_a_target_names_the_table_unless_that_is_taken(served, table, database):
     query(database, "CREATE TABLE taken (x TEXT)")
     served.catalog({"resource": {"name": "Shop/Items"}, "target": "acmeCo/taken"})
-    assert "there is a table taken already" in served.run("sync", "--once", "--to", database, code=2).stderr
+    assert "There is a table taken already" in served.run("sync", "--once", "--to", database, code=3).stderr
 
     served.catalog({"resource": {"name": "Shop/Items"}, "target": "acmeCo/stock"})
     served.run("sync", "--once", "--to", database)
@@ -128,7 +128,7 @@ def test_a_full_disk_loses_nothing(served, table):
         ("postgresql://kit:pa@hunter2@127.0.0.1:{port}/db", 2, "percent-encode"),
         ("postgresql://kit:hunter2/x@127.0.0.1:{port}/db", 2, "percent-encode"),
         ("postgresql://kit:hunter2%zz@127.0.0.1:{port}/db", 2, "percent-encode"),
-        ("mysql://kit:hunter2@127.0.0.1:{port}/db", 2, "not a database URL"),
+        ("mysql://kit:hunter2@127.0.0.1:{port}/db", 2, "must be SQLite or PostgreSQL"),
         ("sqlite:///missing/folder.db", 2, "Check the path"),
         ("sqlite:///acmeCapture.yaml", 2, "not a database"),
     ],
@@ -210,9 +210,9 @@ def test_a_row_too_wide_for_postgresql_is_named(served, postgres):
     )
     served.catalog({"name": "Shop/Wide"})
 
-    message = served.run("sync", "--once", "--to", postgres, code=2).stderr
+    message = served.run("sync", "--once", "--to", postgres, code=3).stderr
 
-    assert 'Binding "Shop/Wide"' in message and "fewer fields" in message
+    assert "Shop/Wide failed" in message and "fewer fields" in message
 
 
 def test_a_run_that_forgets_its_file_does_not_capture_what_the_file_left_out(served, table):

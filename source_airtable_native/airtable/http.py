@@ -13,9 +13,9 @@ from urllib.request import getproxies_environment, proxy_bypass_environment  # t
 import httpx
 from socksio import SOCKSError
 
-from .. import __version__
 from ..errors import SettingsError
 from ..settings.urls import is_loopback
+from ..version import __version__
 
 LARGEST_RESPONSE = 64 * 2**20
 """In bytes, after decompression."""

@@ -2,91 +2,95 @@
 
 import json
 import logging
+import sqlite3
 import tempfile
 import textwrap
 import time
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ..airtable.responses import Json
+from ..api import Seams
+from ..api.capture import capture_lines
+from ..api.source import Source
+from ..api.sync import SyncOptions, sync_database
 from ..config import Endpoint, Resource
-from ..engine.bindings import Binding
-from ..engine.capture import Capture, Options
-from ..engine.commits import Commit
-from ..engine.connection import Seams, connect
-from ..engine.state import State
 from ..flow.exits import Exit
 from ..sandbox import TOKEN, Sandbox, Table
 from ..sandbox.sample import add_sample
-from ..settings.resource_id import ResourceId
-from ..sql.books import Layout
-from ..sql.destination import Destination
-from ..sql.sync import sync
-from ..sql.urls import open_database
+from ..settings.capture import BindingSettings, CaptureSettings
 from .terminal import print_table
+
+Document = dict[str, Any]
 
 _DAY = 86400
 _QUERY = "SELECT coffee, sum(kilos), sum(total) FROM roastery__orders GROUP BY 1"
-_ENDPOINT = {"credentials": {"access_token": TOKEN}, "advanced": {"api_base_url": "http://127.0.0.1"}}
 
 
 class _Stage:
-    def __init__(self) -> None:
-        # 09:00 UTC, so that the nightly refresh comes only when the story gets there.
-        self._shift = 9 * 3600 - time.time() % _DAY
+    """A sandbox on a clock that can be put forward, and a copy of it that is built from documents."""
+
+    def __init__(self, folder: Path) -> None:
+        # The story starts at 09:00 UTC, so that the nightly refresh comes only when it gets there.
+        self._clock_shift = 9 * 3600 - time.time() % _DAY
         sandbox = Sandbox(self._clock)
         self.tables = list(add_sample(sandbox).tables.values())
-        self._copy: dict[str, dict[str, Json]] = {table.name: {} for table in self.tables}
-        self._state = State(None)
+        self._copy: dict[str, dict[str, Document]] = {table.name: {} for table in self.tables}
         self._seams = Seams(sandbox.transport(), self._clock)
-        self._bindings = [
-            Binding(ResourceId(table.base.id, table.id), Resource(name=table.name), number, table.id, "demo")
-            for number, table in enumerate(self.tables)
-        ]
-
-    def _clock(self) -> float:
-        return time.time() + self._shift
+        self._folder = folder
 
     async def step(self, title: str, later: float = 300, feed: bool = False) -> None:
         """Lets time pass, runs the capture once, and shows what it sent."""
         click.secho(f"\n{title}", bold=True)
-        self._shift += later
-        sent: list[tuple[str, Json]] = []
+        self._clock_shift += later
+        sent: list[tuple[str, Document]] = []
 
-        async def write(commits: list[Commit]) -> None:
-            sent.extend((c.binding.name, doc) for c in commits if c.binding for doc in c.documents)
+        async def collect(lines: bytes) -> None:
+            for line in lines.splitlines():
+                if captured := json.loads(line).get("captured"):
+                    sent.append((self.tables[captured["binding"]].name, captured["doc"]))
 
-        async with connect(Endpoint.model_validate(_ENDPOINT), self._seams) as connection:
-            await Capture(connection, self._bindings, self._state, Options(once=True, feed=feed)).run(write)
+        outcome = await capture_lines(
+            self._source(feed), collect, state=self._folder / "state.json", once=True
+        )
         for name, document in sent:
             if document["_meta"]["op"] == "d":
                 del self._copy[name][document["id"]]
             else:
                 self._copy[name].setdefault(document["id"], {}).update(document["fields"])
-        _show(sent, connection.api.client.calls)
+        _show(sent, outcome.calls)
 
-    async def fill_database(self, path: Path) -> None:
-        async def bind(state: State) -> tuple[list[Binding], Options]:
-            return self._bindings, Options(once=True)
-
-        self._shift += 300
-        db = open_database(f"sqlite:///{path}", create=True)
-        with closing(Destination(db, "demo", Layout(), self._clock)) as destination:
-            async with connect(Endpoint.model_validate(_ENDPOINT), self._seams) as connection:
-                await sync(connection, destination, bind)
-            rows = [[coffee, f"{kilos:,.0f}", f"{total:,.2f}"] for coffee, kilos, total in db.execute(_QUERY)]
+    async def fill_database(self) -> None:
+        """Syncs the base into SQLite, and shows a query and its result."""
+        self._clock_shift += 300
+        path = self._folder / "airtable.db"
+        await sync_database(self._source(feed=True), SyncOptions(to=f"sqlite:///{path}", once=True))
+        with closing(sqlite3.connect(path)) as database:
+            totals = database.execute(_QUERY).fetchall()
         click.echo(f'  sqlite3 {path} \\\n    "{_QUERY}"\n')
+        rows = [[coffee, f"{kilos:,.0f}", f"{total:,.2f}"] for coffee, kilos, total in totals]
         print_table(["Coffee", "Kilos", "Total"], rows, numbers_from=1)
 
     def differences(self, table: Table) -> int:
-        copy, source = self._copy[table.name], table.contents()
+        """How many records differ between the copy and the sandbox."""
+        copy = self._copy[table.name]
+        source = table.contents()
         return sum(_filled(copy.get(id)) != _filled(source.get(id)) for id in copy.keys() | source.keys())
 
+    def _clock(self) -> float:
+        return time.time() + self._clock_shift
 
-def _show(sent: list[tuple[str, Json]], calls: int) -> None:
-    firsts: dict[tuple[str, str], Json] = {}
+    def _source(self, feed: bool) -> Source:
+        advanced = {"api_base_url": "http://127.0.0.1", "change_feed": "auto" if feed else "off"}
+        endpoint = Endpoint.model_validate({"credentials": {"access_token": TOKEN}, "advanced": advanced})
+        bindings = [BindingSettings(Resource(name=f"{table.base.id}/{table.id}")) for table in self.tables]
+        return Source(CaptureSettings(endpoint, bindings), self._seams)
+
+
+def _show(sent: list[tuple[str, Document]], calls: int) -> None:
+    firsts: dict[tuple[str, str], Document] = {}
     for name, document in sent:
         firsts.setdefault((name, document["_meta"]["op"]), document)
     for (name, _), document in firsts.items():
@@ -102,14 +106,15 @@ def _show(sent: list[tuple[str, Json]], calls: int) -> None:
     click.secho(f"  {len(sent)} document{'' if len(sent) == 1 else 's'} for {calls} calls{more}", dim=True)
 
 
-def _filled(cells: Json | None) -> Json | None:
+def _filled(cells: Document | None) -> Document | None:
     """The cells that are neither empty nor errored."""
     return cells and {k: v for k, v in cells.items() if not (v is None or v is False or isinstance(v, dict))}
 
 
 async def run_demo() -> Exit:
+    """Tells the story, and fails if the copy does not equal the sandbox at its end."""
     logging.getLogger("source_airtable_native").setLevel(logging.ERROR)
-    stage = _Stage()
+    stage = _Stage(Path(tempfile.mkdtemp(prefix="airtable-demo-")))
     orders = stage.tables[0]
     first, second, third, fourth, fifth = list(orders.records)[:5]
     click.echo("The real engine, reading a coffee roaster's base in a simulated Airtable.")
@@ -139,5 +144,5 @@ async def run_demo() -> Exit:
     )
 
     click.secho("\n10. `sync` keeps the same base in SQLite. Open it, and try:", bold=True)
-    await stage.fill_database(Path(tempfile.mkdtemp(prefix="airtable-demo-")) / "airtable.db")
+    await stage.fill_database()
     return Exit.DONE

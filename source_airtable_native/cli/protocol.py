@@ -1,104 +1,72 @@
-"""The commands that mirror Flow's requests: discover, validate and capture."""
+"""The commands that mirror Flow's requests: `discover`, `validate` and `capture`."""
 
 import logging
 import sys
-from contextlib import ExitStack
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..engine.capture import Capture
-from ..engine.connection import connect
-from ..engine.discovery import discover
-from ..engine.state import State
-from ..engine.validation import validate
-from ..errors import SettingsError
-from ..flow import responses
-from ..flow.collections import collection_problems, warn_of_folded_names
-from ..flow.exits import Exit, outcome
-from ..flow.requests import Collection
-from ..flow.responses import line, stdout
+from ..api.capture import capture_lines
+from ..api.catalog_files import validate_catalog, write_discovered
+from ..api.discover import discover_resources
+from ..api.source import load_source
+from ..api.stored import Store
+from ..errors import TablesFailed
+from ..flow.exits import Exit
+from ..output import json_line, write_stdout, write_stdout_in_thread
 from ..safe_text import printable_json
-from .bindings import bind, disabled_resources, listed_ids
-from .catalog import Catalog
-from .catalog_writer import write_catalog
-from .flow_checks import disabled_binding_problems
-from .state_file import locked_state
-from .terminal import label, print_table, progress, working
+from .progress import show_progress, working
+from .terminal import label, print_table
 
 log = logging.getLogger(__name__)
 
 
-async def run_discover(catalog: Catalog, write: Path | None) -> Exit:
-    async with connect(catalog.endpoint, catalog.seams) as connection:
-        with working("Reading the bases' schemas"):
-            found = await discover(connection, {})
+async def run_discover(file: Path | None, capture: str | None, write: bool) -> Exit:
+    """Lists the resources: as a table at a terminal, and otherwise as Flow's response."""
+    with working("Reading the bases' schemas"):
         if write:
-            listed = await listed_ids(connection, catalog)
-            known = set(listed)
-            new = [resource for resource in found if resource.id not in known]
-            write_catalog(write, catalog, listed, new)
-            log.info("Added %d of %d bindings to %s.", len(new), len(found), write)
+            discovered = await write_discovered(file, capture, Store())
+        else:
+            discovered = await discover_resources(load_source(file, capture))
     if not sys.stdout.isatty():
-        await stdout(line(responses.discovered(found)))
+        write_stdout(json_line(discovered.as_response()))
     elif not write:
-        print_table(["Name", "Id"], [[label(each.name), str(each.id)] for each in found], numbers_from=2)
+        rows = [[label(resource.name), str(resource.id)] for resource in discovered.resources]
+        print_table(["Name", "Id"], rows, numbers_from=2)
     return Exit.DONE
 
 
-async def run_validate(catalog: Catalog) -> Exit:
-    async with connect(catalog.endpoint, catalog.seams) as connection:
-        with working("Checking the token and the bindings"):
-            problems = [*catalog.problems, *disabled_binding_problems(catalog)]
-            try:
-                disabled = await disabled_resources(connection, catalog, {})
-            except SettingsError as error:
-                disabled = []
-                problems += error.problems
-            resources = [listed.resource for listed in catalog.enabled]
-            result = await validate(connection, resources, {}, disabled)
-            ids = result.ids
-            problems += result.problems
-            unlisted = []
-            if catalog.adds_bindings and not problems:
-                others = [(id, each) for id, each in zip(ids, resources, strict=True) if id] + disabled
-                taken = {resource_id for resource_id, _ in others}
-                unlisted = [found for found in await discover(connection, {}) if found.id not in taken]
-                more = await validate(connection, [found.as_resource() for found in unlisted], {}, others)
-                problems += more.problems
-                for found in unlisted:
-                    warn_of_folded_names(found.name, more.field_names.get(found.id, []), Collection())
-    for listed, resource_id in zip(catalog.enabled, ids, strict=True):
-        if resource_id:
-            name = listed.resource.name
-            problems += collection_problems(name, resource_id, listed.collection)
-            warn_of_folded_names(name, result.field_names.get(resource_id, []), listed.collection)
-    if problems:
-        raise SettingsError(*problems)
+async def run_validate(file: Path | None, capture: str | None, store: Store) -> Exit:
+    """Checks a catalog. Piped, it also prints Flow's response."""
+    with working("Checking the token and the bindings"):
+        validated = await validate_catalog(file, capture, store)
     if not sys.stdout.isatty():
-        await stdout(line(responses.validated([resource_id for resource_id in ids if resource_id])))
+        write_stdout(json_line(validated.as_response()))
     log.info(
         "The settings and the token are in order, for %d listed and %d discovered bindings. `plan` shows how "
         "each would be read.",
-        *(len(ids), len(unlisted)),
+        len(validated.listed),
+        validated.discovered,
     )
     return Exit.DONE
 
 
-async def run_capture(catalog: Catalog, state_path: Path | None, once: bool, resync: tuple[str, ...]) -> Exit:
-    with ExitStack() as stack:
-        file = stack.enter_context(locked_state(state_path)) if state_path else None
-        state = file.state if file else State(None)
-        send = partial(responses.send, _to_terminal if sys.stdout.isatty() else stdout)
-        async with connect(catalog.endpoint, catalog.seams) as connection:
-            bindings, options = await bind(connection, catalog, state, once, resync)
-            capture = Capture(connection, bindings, state, replace(options, feed=bool(file) or not once))
-            await stdout(line({"opened": {}}))
-            if not sys.stdout.isatty():  # The documents show progress enough.
-                stack.enter_context(progress(capture))
-            await capture.run(partial(file.store, send) if file else send)
-    return outcome(capture.board.failures.values())
+async def run_capture_command(
+    file: Path | None, capture: str | None, state: Path | None, once: bool, resync: Sequence[str]
+) -> Exit:
+    """Prints the lines that Flow would get."""
+    at_terminal = sys.stdout.isatty()
+    outcome = await capture_lines(
+        load_source(file, capture),
+        _write_to_terminal if at_terminal else write_stdout_in_thread,
+        state=state,
+        once=once,
+        resync=resync,
+        watch=None if at_terminal else show_progress,  # At a terminal, the documents show progress enough.
+    )
+    if outcome.failures:
+        raise TablesFailed(outcome.failures)
+    return Exit.DONE
 
 
-async def _to_terminal(lines: bytes) -> None:
-    await stdout(printable_json(lines))
+async def _write_to_terminal(lines: bytes) -> None:
+    await write_stdout_in_thread(printable_json(lines))

@@ -10,6 +10,7 @@ from ..sandbox.server import listen
 
 
 async def run_sandbox(port: int, records: int) -> Exit:
+    """Serves the sample base until it is stopped."""
     sandbox = Sandbox()
     base = add_sample(sandbox, records)
     try:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from ..config import Resource
 from ..settings.resource_id import ResourceId
-from .discovery import Found
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,3 @@ class Binding:
     def name(self) -> str:
         """What messages call it."""
         return self.resource.name
-
-
-def proposed(found: Found) -> Binding:
-    """A binding for a discovered resource, yet without a number or a destination."""
-    return Binding(found.id, found.as_resource(), -1, found.collection, "", discovered=True)

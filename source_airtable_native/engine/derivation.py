@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from ..airtable.schema import Field, Table
+from ..airtable.schema import Field, Schema
 
 _LINK = "multipleRecordLinks"
 _LOOKUPS = ("multipleLookupValues", "lookup")
@@ -27,7 +27,7 @@ class Form(NamedTuple):
 class Derivation:
     """Which forms of a base are computed from which."""
 
-    def __init__(self, tables: Mapping[str, Table]) -> None:
+    def __init__(self, tables: Schema) -> None:
         fields_by_table = {table.id: table.fields() for table in tables.values()}
         self.fields = {field.id: field for fields in fields_by_table.values() for field in fields}
         self._primary_fields = {

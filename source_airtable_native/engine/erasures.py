@@ -7,10 +7,11 @@ from ..airtable.schema import Table
 from ..config import Resource
 from ..errors import SettingsError
 from ..settings.resource_id import RECORDS, ResourceId
+from .choice import BindingChoice
 from .connection import Connection
 from .model import Entry
 from .pins import pinned
-from .privacy import BasePrivacy, Privacy, TablePrivacy, forget_formerly_derived
+from .privacy import BasePrivacy, TablePrivacy, forget_formerly_derived
 from .state import State
 
 
@@ -31,15 +32,15 @@ class Erasure:
 
 
 async def find_erasures(
-    connection: Connection, resources: list[tuple[ResourceId, Resource]], state: State
+    connection: Connection, choice: BindingChoice, state: State
 ) -> dict[ResourceId, Erasure]:
     """The erasures by resource id, for every table that a base with private fields has or had.
 
     A name that is not found would widen the purge, which cannot be undone. So it raises SettingsError.
     """
-    privacy = Privacy(resources, connection.endpoint.advanced.hash_key, state.field_pins)
-    settings = dict(resources)
-    base_ids = {id.base_id for id, resource in resources if resource.has_private_fields}
+    privacy = choice.privacy(state)
+    settings = dict(choice.resources)
+    base_ids = {id.base_id for id, resource in choice.resources if resource.has_private_fields}
     erasures = {}
     for base_id in sorted(base_ids):
         schema = await connection.schema(base_id).get()

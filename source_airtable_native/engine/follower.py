@@ -8,7 +8,7 @@ from ..airtable.errors import BadToken, ReadError
 from ..errors import ConnectorError, as_connector_error
 from ..settings.durations import HOUR
 from .budget import Load
-from .health import Failure, HealthBoard
+from .health import HealthBoard
 from .ledger import Ledger, Tally
 from .read_mode import ReadMode
 from .spending import Budget
@@ -72,6 +72,7 @@ class BindingLoop:
             self._health.interval = self._interval()
             self._ledger.save()
             if self._once:
+                await self._ledger.wait_until_stored()  # A refusal restarts the loop, so it must still run.
                 return
             since = await self._timetable.sleep_until(self._due)
             await self._take_turn(since)
@@ -109,7 +110,7 @@ class BindingLoop:
 
     def _note_failure(self, error: ConnectorError) -> None:
         self._health.problem = str(error)
-        self._board.note_failure(Failure(self._binding.id, self._binding.name, error))
+        self._board.note_failure(self._binding.id, self._binding.name, error)
         now = self._clock()
         retry_after = error.retry_after if isinstance(error, ReadError) else None
         self._retry_at = max(

@@ -2,23 +2,12 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import dataclass
 
-from ..errors import ConnectorError
+from ..errors import ConnectorError, Failure
 from ..safe_text import and_more
 from ..settings.resource_id import ResourceId
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Why a binding is not up to date."""
-
-    id: ResourceId | None
-    """None if it was the search for new tables that failed."""
-    name: str
-    error: ConnectorError
 
 
 class HealthBoard:
@@ -35,10 +24,11 @@ class HealthBoard:
         self.failures = {id: failure for id, failure in self.failures.items() if id is None or id in running}
         self._report()
 
-    def note_failure(self, failure: Failure) -> None:
-        """Notes a failure, and logs it unless it repeats the last."""
-        previous = self.failures.get(failure.id)
-        self.failures[failure.id] = failure
+    def note_failure(self, resource_id: ResourceId | None, name: str, error: ConnectorError) -> None:
+        """Notes the failure of a binding, or with None that of discovery. It is logged unless it repeats."""
+        failure = Failure(str(resource_id) if resource_id else None, name, error)
+        previous = self.failures.get(resource_id)
+        self.failures[resource_id] = failure
         if not previous or str(previous.error) != str(failure.error):
             log.warning(
                 "%s %s. %s", failure.name, "is skipped" if self._once else "is waiting", failure.error

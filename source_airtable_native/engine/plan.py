@@ -1,24 +1,30 @@
 """Works out how each binding would be read and what that would cost, without changing anything."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from ..airtable.api import Query
 from ..airtable.errors import Refused
 from ..airtable.formulas import PAGE_SIZE
 from ..config import Resource
-from ..settings.resource_id import COMMENTS, RECORDS, TABLES_ID, ResourceId
-from .budget import DISCOVERY_LOAD, Forecast, Load, forecast
+from ..settings.resource_id import COMMENTS, TABLES
+from .bindings import Binding
+from .budget import Load
 from .comments import counting_query
+from .commits import DocumentForm
 from .connection import Connection
 from .discovery import chosen_bases
-from .model import Entry
+from .facts import stored_facts
+from .model import Entry, ReadProgress
 from .pins import UnknownName
 from .privacy import Privacy
 from .privacy_log import withheld_notes
 from .read_mode import ReadMode
-from .shape import project
-from .sizes import measure_size
-from .strategy import choose_mode
+from .shape import Projection, project
+from .sizes import Size, measure_size
+from .state import State
+from .strategy import Step, choose_mode, next_step
 from .tasks import gather
 from .webhook import feed_advice, predict_refusal
 
@@ -27,78 +33,93 @@ _CURSOR_ADVICE = "Add a Last modified time field that watches all fields and inc
 
 @dataclass(frozen=True)
 class Planned:
-    id: ResourceId
-    name: str
+    """The plan for one binding."""
+
+    binding: Binding
     why: str
+    """The reason for its read mode, or why it cannot be read."""
     load: Load | None = None
     """None if it cannot be read."""
-    records: int | None = None
-    estimated: bool = False
-    advice: tuple[str, ...] = ()
-    withheld: tuple[str, ...] = ()
+    next_step: Step | None = None
+    size: Size | None = None
+    advice: Sequence[str] = ()
+    withheld: Sequence[str] = ()
     """A sentence for each field that is withheld."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    bindings: list[Planned]
-    forecast: Forecast
+class Planner:
+    """Plans bindings, for one call a base and a few for each table."""
 
+    def __init__(self, connection: Connection, state: State, privacy: Privacy, form: DocumentForm) -> None:
+        """`state` and `form` are the destination's.
 
-async def plan(
-    connection: Connection, resources: dict[ResourceId, Resource], privacy: Privacy, adopts: bool
-) -> Plan:
-    wanted = {resource_id.base_id for resource_id in resources}
-    chosen = await chosen_bases(connection, {})
-    bases = [base for base in (await connection.bases.get()).values() if base.id in wanted]
-    refusals = dict(
-        zip((b.id for b in bases), await gather(predict_refusal(connection, b) for b in bases), strict=True)
-    )
+        The state is changed in memory, and must not be stored.
+        """
+        self._connection = connection
+        self._state = state
+        self._privacy = privacy
+        self._form = form
+        self._refusals: dict[str, str] = {}
 
-    async def one(resource_id: ResourceId, resource: Resource) -> Planned:
-        if resource_id.kind.is_metadata:
-            load = Load.of(
-                resource_id, resource, ReadMode.LISTING, len(chosen) if resource_id == TABLES_ID else 0
-            )
-            return Planned(resource_id, resource.name, "metadata is listed whole", load)
+    async def plan(self, bindings: list[Binding]) -> list[Planned]:
+        """The plan of each binding."""
+        base_ids = {binding.id.base_id for binding in bindings}
+        bases = [base for base in (await self._connection.bases.get()).values() if base.id in base_ids]
+        refusals = await gather(predict_refusal(self._connection, base) for base in bases)
+        self._refusals = {base.id: refusal for base, refusal in zip(bases, refusals, strict=True)}
+        return await gather(map(self._plan_one, bindings))
+
+    async def _plan_one(self, binding: Binding) -> Planned:
         try:
-            return await _table(
-                connection, privacy, resource_id, resource, refusals.get(resource_id.base_id, "")
+            if binding.id.kind.is_metadata:
+                return await self._plan_metadata(binding)
+            entry = self._state.entries.get(binding.id) or Entry()
+            table, schema = await self._connection.table(binding.id, binding.name)
+            projection = project(
+                table, binding.resource, entry, self._privacy.of_table(table, schema), self._form
             )
+            if binding.id.kind == COMMENTS:
+                return await self._plan_comments(binding, projection)
+            return await self._plan_records(binding, projection, entry.reading)
         except (Refused, UnknownName) as error:
-            return Planned(resource_id, resource.name, str(error))
+            return Planned(binding, str(error))
 
-    bindings = await gather(one(resource_id, resource) for resource_id, resource in resources.items())
-    loads = [each.load for each in bindings if each.load] + ([DISCOVERY_LOAD] if adopts else [])
-    return Plan(bindings, forecast(loads, connection.endpoint.advanced.monthly_call_budget))
+    async def _plan_metadata(self, binding: Binding) -> Planned:
+        bases = await chosen_bases(self._connection, self._state.common.pins)
+        pages = len(bases) if binding.id.kind == TABLES else 0
+        load = Load.of(binding.id, binding.resource, ReadMode.LISTING, pages)
+        return Planned(binding, "metadata is listed whole", load)
+
+    async def _plan_comments(self, binding: Binding, projection: Projection) -> Planned:
+        size = await self._measure(binding.resource, counting_query(projection), closely=True)
+        commented = sum(bool(record.get("commentCount")) for record in size.sample)
+        pages = _pages(size, binding.resource) + size.records * commented / max(1, len(size.sample))
+        load = Load.of(binding.id, binding.resource, ReadMode.LISTING, pages)
+        return Planned(binding, "each record with comments takes a call", load, size=size)
+
+    async def _plan_records(self, binding: Binding, projection: Projection, reading: ReadProgress) -> Planned:
+        resource = binding.resource
+        refusal = self._refusals.get(binding.id.base_id, "")
+        choice = choose_mode(resource, projection.cursor_field, has_feed=not refusal)
+        is_full_refresh = choice.mode is ReadMode.FULL_REFRESH
+        advice = []
+        if refusal and not resource.always_scanned:
+            advice.append(feed_advice(refusal))
+            if is_full_refresh:
+                advice.append(_CURSOR_ADVICE)
+        reading.mode = choice.mode
+        facts = stored_facts(reading, projection, self._connection.clock())
+        step = next_step(replace(facts, feed_is_current=choice.mode is ReadMode.FEED))
+        size = await self._measure(resource, projection.ids_only(projection.query), closely=is_full_refresh)
+        load = Load.of(binding.id, resource, choice.mode, _pages(size, resource))
+        return Planned(binding, choice.why, load, step, size, advice, withheld_notes(projection))
+
+    async def _measure(self, resource: Resource, query: Query, closely: bool) -> Size:
+        """A table that is read whole each time weighs most in the forecast, so it is measured `closely`."""
+        size = await measure_size(self._connection.api, query.having(pageSize=PAGE_SIZE), 3 if closely else 1)
+        return replace(size, records=min(size.records, resource.max_records or size.records))
 
 
-async def _table(
-    connection: Connection, privacy: Privacy, resource_id: ResourceId, resource: Resource, refusal: str
-) -> Planned:
-    table, schema = await connection.table(resource_id, resource.name)
-    projection = project(table, resource, Entry(), privacy.of_table(table, schema))
-    choice = choose_mode(resource, projection.cursor_field, has_feed=not refusal)
-    mode, why, advice, query = choice.mode, choice.why, [], projection.ids_only(projection.query)
-    if resource_id.kind == COMMENTS:
-        mode, why, query = (
-            ReadMode.LISTING,
-            "each record with comments takes a call",
-            counting_query(projection),
-        )
-    elif refusal and not resource.always_scanned:
-        advice = [feed_advice(refusal), *([_CURSOR_ADVICE] if mode == ReadMode.FULL_REFRESH else [])]
-
-    # Where a table is read whole each time, its size weighs most in the forecast, so it gets a closer look.
-    query = query.having(pageSize=PAGE_SIZE)
-    size = await measure_size(
-        connection.api, query, 3 if mode in (ReadMode.FULL_REFRESH, ReadMode.LISTING) else 1
-    )
-    records, exact, seen = size.records, size.is_exact, size.sample
-    records = min(records, resource.max_records or records)
-    pages = max(1, math.ceil(records / resource.page_size) if exact else records / resource.page_size + 0.25)
-    if mode == ReadMode.LISTING and seen:
-        pages += records * sum(bool(record.get("commentCount")) for record in seen) / len(seen)
-    load = Load.of(resource_id, resource, mode, pages)
-    withheld = withheld_notes(projection) if resource_id.kind == RECORDS else []
-    return Planned(resource_id, resource.name, why, load, records, not exact, tuple(advice), tuple(withheld))
+def _pages(size: Size, resource: Resource) -> float:
+    pages = size.records / resource.page_size
+    return max(1, math.ceil(pages) if size.is_exact else pages + 0.25)

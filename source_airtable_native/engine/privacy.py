@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ..airtable.schema import Table
+from ..airtable.schema import Schema, Table
 from ..config import Resource
 from ..settings.resource_id import ResourceId
 from .derivation import Derivation, Form
-from .pins import Pins, pinned
+from .pins import Pins, find_namesake, pinned
 
 Setting = Literal["exclude_fields", "hash_fields"]
 
@@ -95,10 +95,13 @@ class Privacy:
         self,
         resources: Iterable[tuple[ResourceId, Resource]],
         hash_key: str | None,
-        pins_of: Callable[[ResourceId], Pins] = lambda resource_id: {},
-        save_pins: Callable[[ResourceId], None] = lambda resource_id: None,
+        pins_of: Callable[[ResourceId], Pins],
+        save_pins: Callable[[ResourceId], None],
     ) -> None:
-        """`resources` holds each binding's resource id and settings."""
+        """`resources` holds each binding's id and settings.
+
+        `save_pins` is told when its pins may have changed.
+        """
         self._hash_key = (hash_key or "").encode()
         self._pins_of = pins_of
         self._save_pins = save_pins
@@ -106,17 +109,17 @@ class Privacy:
         for resource_id, resource in resources:
             if resource.has_private_fields:
                 self._by_base[resource_id.base_id].append((resource_id, resource))
-        self._latest: dict[str, tuple[Mapping[str, Table], BasePrivacy]] = {}
+        self._latest: dict[str, tuple[Schema, BasePrivacy]] = {}
 
     def guards(self, base_id: str) -> bool:
         """Whether the base has private fields."""
         return base_id in self._by_base
 
-    def of_table(self, table: Table, tables: Mapping[str, Table]) -> TablePrivacy:
+    def of_table(self, table: Table, tables: Schema) -> TablePrivacy:
         """The private fields of a table. `tables` is its base's whole schema."""
         return self.of_base(table.base_id, tables).of(table)
 
-    def of_base(self, base_id: str, tables: Mapping[str, Table]) -> BasePrivacy:
+    def of_base(self, base_id: str, tables: Schema) -> BasePrivacy:
         """The private fields of a base that has this schema."""
         if not self.guards(base_id):
             return _NOTHING_PRIVATE
@@ -126,10 +129,10 @@ class Privacy:
         self._latest[base_id] = tables, privacy
         return privacy
 
-    def _decide(self, base_id: str, tables: Mapping[str, Table]) -> BasePrivacy:
+    def _decide(self, base_id: str, tables: Schema) -> BasePrivacy:
         sources = _Sources()
         for resource_id, resource in self._by_base[base_id]:
-            table = tables.get(resource_id.table_id)
+            table = tables.get(resource_id.table_id) or find_namesake(resource.name, resource_id, tables)
             sources.add(resource, table, self._pins_of(resource_id))
         derivation = Derivation(tables)
         derived, derived_as_text = sources.find_derived(derivation)

@@ -43,6 +43,9 @@ class Step:
     action: Action
     reason: ScanReason | None = None
 
+    def __str__(self) -> str:
+        return f"{self.action.value}, because {self.reason.value}" if self.reason else self.action.value
+
 
 @dataclass(frozen=True)
 class Facts:

@@ -1,13 +1,15 @@
 """Turns whatever ended the process into its last log line and its exit code."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 
-from ..airtable.errors import BadToken, ReadError
-from ..engine.health import Failure
-from ..errors import DestinationError, SettingsError
-from ..safe_text import and_more
+from ..errors import (
+    SettingsError,
+    TablesFailed,
+    UnexpectedError,
+    as_connector_error,
+)
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +17,8 @@ _LAST_LINE_BYTES = 1900  # Flow cuts the final error at 2,048 bytes.
 
 
 class Exit(IntEnum):
+    """The exit codes that the manual lists."""
+
     DONE = 0
     FAILED = 1
     BAD_SETTINGS = 2
@@ -23,29 +27,17 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-def report(error: BaseException) -> Exit:
-    """Flow shows the user the last line alone, so one line says it all."""
-    if isinstance(error, KeyboardInterrupt):
+def report(ending: Exception | KeyboardInterrupt) -> Exit:
+    """Logs what ended the process, and returns its exit code."""
+    if isinstance(ending, KeyboardInterrupt):
         return Exit.INTERRUPTED
-    if isinstance(error, BrokenPipeError):
-        log.error("Stopped, because the reader of the output has gone.")
-    elif isinstance(error, SettingsError):
-        _report_problems(error.problems)
-    elif isinstance(error, BadToken | ReadError | DestinationError):
-        _report_problems([str(error)])
-    elif isinstance(error, OSError):
-        log.error(
-            "Can't use %s: %s. Mend that, and run it again.", error.filename or "a file", error.strerror
-        )
-    else:
-        log.debug("The fault's traceback.", exc_info=error)
-        log.error(
-            "Stopped by a fault in the connector (%s: %s). Please report it; LOG_LEVEL=debug shows where.",
-            *(type(error).__name__, error),
-        )
-    if isinstance(error, DestinationError) or (isinstance(error, ReadError) and error.temporary):
+    error = as_connector_error(ending)
+    _report_problems(error.problems if isinstance(error, SettingsError) else [str(error)])
+    if error.temporary:
         return Exit.TRY_LATER
-    return Exit.BAD_SETTINGS if isinstance(error, SettingsError | BadToken | ReadError) else Exit.FAILED
+    if isinstance(error, TablesFailed):
+        return Exit.SOME_FAILED
+    return Exit.FAILED if isinstance(error, UnexpectedError) else Exit.BAD_SETTINGS
 
 
 def _report_problems(problems: Sequence[str]) -> None:
@@ -69,13 +61,3 @@ def _summary(problems: Sequence[str]) -> str:
         return "\n".join([*shown, f"The log has all {len(problems)} problems."])
     start = problems[0].encode()[:_LAST_LINE_BYTES].decode(errors="ignore")
     return f"{start.rpartition('. ')[0] or start + '..'}. The log has the rest."
-
-
-def outcome(failures: Collection[Failure]) -> Exit:
-    """Logs the gravest failure of a run that has read every binding once, and returns the exit code."""
-    if not failures:
-        return Exit.DONE
-    # A failure that needs the user outranks one that passes by itself.
-    gravest = min(failures, key=lambda failure: failure.error.temporary)
-    log.error("%s failed. %s", and_more([gravest.name], len(failures)), gravest.error)
-    return Exit.TRY_LATER if gravest.error.temporary else Exit.SOME_FAILED

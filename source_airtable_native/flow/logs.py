@@ -11,6 +11,8 @@ _NAMES = {logging.DEBUG: "debug", logging.INFO: "info", logging.WARNING: "warn"}
 
 
 class JsonFormatter(logging.Formatter):
+    """Writes a record's level, its message, and the `fields` in its `extra`."""
+
     def format(self, record: logging.LogRecord) -> str:
         fields = dict(getattr(record, "fields", {}))
         if record.exc_info:
@@ -20,13 +22,17 @@ class JsonFormatter(logging.Formatter):
 
 
 def json_handler() -> logging.Handler:
+    """A handler that writes JSON lines to stderr."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     return handler
 
 
 def log_to(handler: logging.Handler) -> None:
-    """Takes only our own loggers, because those of the HTTP and SQL libraries can print secrets."""
+    """Sends the connector's log to a handler.
+
+    The libraries' logs are left out, since they can hold secrets.
+    """
     level = _LEVELS.get(os.environ.get("LOG_LEVEL", "").lower(), logging.INFO)
     logger = logging.getLogger("source_airtable_native")
     # Events are how Flow learns the status, so they pass at every level.

@@ -1,51 +1,54 @@
-"""What a capture's earlier publications say about its bindings."""
+"""Turns the captures in Flow's requests into the connector's settings."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Sequence
+from typing import Any
 
-from ..config import Resource
-from ..engine.privacy import pin_stored_field_ids
-from ..engine.state import State
-from ..parsing import parse_resources
+from ..config import Endpoint, Resource
+from ..errors import SettingsError
+from ..parsing import parse_resources, parse_settings
+from ..settings.capture import BindingSettings, CaptureSettings
 from ..settings.resource_id import ResourceId
 from .requests import BindingSpec, CaptureSpec
 
-
-def published_id(binding: BindingSpec) -> ResourceId | None:
-    """The id that an earlier validate gave the binding. Estuary's connector has the name there instead."""
-    path = binding.resource_path
-    return ResourceId.find(path[0]) if path else None
+log = logging.getLogger(__name__)
 
 
-def published_pins(bindings: Iterable[BindingSpec]) -> dict[str, ResourceId]:
-    """The resource id that each binding's name meant."""
-    pins = {}
-    for binding in bindings:
-        if resource_id := published_id(binding):
-            pins[str(binding.resource_config.get("name")).strip()] = resource_id
-    return pins
+def read_settings(spec: CaptureSpec, earlier: Sequence[BindingSpec]) -> CaptureSettings:
+    """A capture's settings. `earlier` holds the bindings that Flow has published, which pin their names."""
+    resources, problems = parse_resources([binding.resource_config for binding in spec.bindings])
+    try:
+        endpoint = _read_endpoint(spec.config)
+    except SettingsError as error:
+        raise SettingsError(*error.problems, *problems) from None
+    if problems:
+        raise SettingsError(*problems)
+
+    published = published_resources(earlier)
+    pins = {resource.name: resource_id for resource_id, resource in published.items()}
+    bindings = []
+    for binding, resource in zip(spec.bindings, filter(None, resources), strict=True):
+        collection = spec.collection(binding)
+        resource_id = ResourceId.find(resource.id or "") or binding.published_id or pins.get(resource.name)
+        backfill = binding.state_key or str(binding.backfill)
+        bindings.append(
+            BindingSettings(resource, collection.as_spec(), False, backfill, collection.identity, resource_id)
+        )
+    enabled_ids = {binding.published_id for binding in bindings}
+    for resource_id, resource in published.items():
+        if resource_id not in enabled_ids and resource.has_private_fields:
+            bindings.append(BindingSettings(resource, disabled=True, published_id=resource_id))
+    return CaptureSettings(endpoint, bindings, hides_disabled_bindings=True)
 
 
-def published_resources(bindings: Iterable[BindingSpec]) -> dict[ResourceId, Resource]:
-    """The bindings' settings, by resource id."""
-    resources = {}
-    for binding in bindings:
-        resource_id = published_id(binding)
-        (resource,), _ = parse_resources([binding.resource_config])
-        if resource_id and resource:
-            resources[resource_id] = resource
-    return resources
-
-
-def remembered_resources(state: State, known_ids: set[ResourceId]) -> dict[ResourceId, Resource]:
-    """The private fields of the bindings that the state knows, and that Flow no longer lists at all."""
-    resources = {}
-    for resource_id, entry in state.entries.items():
-        if resource_id in known_ids or not (entry.fields.excluded or entry.fields.hashed):
-            continue
-        field_ids = [*entry.fields.excluded, *entry.fields.hashed]
-        resources[resource_id] = Resource(name=str(resource_id), exclude_fields=field_ids)
-        pin_stored_field_ids(entry.fields.pins, resources[resource_id], field_ids)
-    return resources
+def published_resources(bindings: Sequence[BindingSpec]) -> dict[ResourceId, Resource]:
+    """The settings of the bindings that this connector has validated before, by resource id."""
+    resources, _ = parse_resources([binding.resource_config for binding in bindings])
+    return {
+        binding.published_id: resource
+        for binding, resource in zip(bindings, resources, strict=True)
+        if binding.published_id and resource
+    }
 
 
 def moving_problems(last: CaptureSpec, resources: dict[ResourceId, Resource]) -> list[str]:
@@ -53,7 +56,7 @@ def moving_problems(last: CaptureSpec, resources: dict[ResourceId, Resource]) ->
 
     That connector knows a binding by its name, so our discovery replaces each one, a disabled one too.
     """
-    if all(map(published_id, last.bindings)):
+    if all(binding.published_id for binding in last.bindings):
         return []
     captured = {"/".join(binding.resource_path).rpartition("/")[2] for binding in last.bindings}
     return [
@@ -62,3 +65,13 @@ def moving_problems(last: CaptureSpec, resources: dict[ResourceId, Resource]) ->
         for resource_id, resource in resources.items()
         if not resource_id.kind.is_metadata and resource_id.table_id not in captured
     ]
+
+
+def _read_endpoint(config: dict[str, Any]) -> Endpoint:
+    """A key that Flow or another connector left in the config is no reason to stop."""
+    try:
+        return parse_settings(Endpoint, config, "Endpoint settings")
+    except SettingsError as strict:
+        endpoint = parse_settings(Endpoint, config, "Endpoint settings", lenient=True)
+        log.warning("Ignored: %s", " ".join(strict.problems))
+        return endpoint

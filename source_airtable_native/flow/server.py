@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from ..errors import SettingsError
+from ..output import json_line, write_stdout, write_stdout_in_thread
 from .exits import Exit, report
 from .logs import json_handler, log_to
 from .spec import spec
@@ -16,6 +17,7 @@ _LONGEST_LINE = 256 * 2**20
 
 
 def serve() -> Exit:
+    """Answers requests until stdin ends or one fails."""
     log_to(json_handler())
     try:
         # Flow waits for each response before it sends the next line.
@@ -49,15 +51,14 @@ def _parse(line: bytes) -> tuple[str, Any]:
 
 
 def _answer(kind: str, body: Any) -> None:
-    if kind in ("spec", "apply"):
-        sys.stdout.buffer.write(orjson.dumps(spec() if kind == "spec" else {"applied": {}}) + b"\n")
-        sys.stdout.buffer.flush()
+    if kind == "spec":
+        write_stdout(json_line(spec()))
+    elif kind == "apply":
+        write_stdout(json_line({"applied": {}}))
     elif kind != "acknowledge":
         # Imported here, so that `spec` is answered quickly.
         import asyncio
 
-        from ..engine.connection import Seams
         from .handlers import handle
-        from .responses import stdout
 
-        asyncio.run(handle(kind, body, stdout, Seams()))
+        asyncio.run(handle(kind, body, write_stdout_in_thread))

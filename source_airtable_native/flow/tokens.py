@@ -22,6 +22,8 @@ _ENCRYPTION_URL = "https://config-encryption.estuary.dev/v1/encrypt-config"
 
 
 class ConfigUpdates:
+    """The `TokenStore` of a capture that Flow runs."""
+
     def __init__(self, config: Json, transport: httpx.AsyncBaseTransport | None) -> None:
         self._config = config
         self._transport = transport

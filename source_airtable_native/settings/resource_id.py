@@ -67,3 +67,8 @@ class ResourceId:
 BASES_ID = ResourceId(kind=BASES)
 TABLES_ID = ResourceId(kind=TABLES)
 METADATA_IDS = (BASES_ID, TABLES_ID)
+
+
+def without_table_id(name: str) -> str:
+    """A binding's name as people know it: `CRM/Deals` for `CRM/Deals/tbl...`."""
+    return re.sub(r"(?<!app[0-9A-Za-z]{14})/tbl[0-9A-Za-z]{14}\b", "", name)

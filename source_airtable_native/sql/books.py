@@ -1,6 +1,5 @@
 """The bookkeeping tables: the stored format's version, and each capture's state."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 import orjson
@@ -9,7 +8,8 @@ from ..airtable.responses import Json
 from ..engine.changes import STATE_ROOT, STATE_VERSION, StateChange
 from ..engine.state import State
 from ..errors import SettingsError
-from .database import Database, marks, number_for, quote
+from ..settings.resource_id import ResourceId
+from .database import Database, NoDatabase, quote, stable_number
 from .values import as_json
 
 FORMAT = 1
@@ -39,21 +39,31 @@ class Layout:
     child_tables: bool = False
 
 
-def book(database: Database, name: str) -> str:
+def bookkeeping_table(database: Database, name: str) -> str:
+    """The quoted name of one of the bookkeeping tables."""
     return quote(database.home, f"_airtable_{name}")
 
 
-def check_format(database: Database, *, create: bool) -> None:
-    if not database.exists(database.home, "_airtable_format"):
-        if not create:
-            raise SettingsError(
-                f"`sync` has not written to {database.label}. Check the URL, or run it first."
-            )
-        database.ensure_schema(database.home)
-        for name, columns in _TABLES.items():
-            database.execute(f"CREATE TABLE {book(database, name)} ({columns})")
-        database.execute(f"INSERT INTO {book(database, 'format')} VALUES (?, ?)", FORMAT, STATE_VERSION)
-    versions = [row[0] for row in database.execute(f"SELECT version FROM {book(database, 'format')}")]
+def has_bookkeeping(database: Database) -> bool:
+    """Whether `sync` has written to the database."""
+    return database.exists(database.home, "_airtable_format")
+
+
+def create_bookkeeping(database: Database) -> None:
+    """Creates the bookkeeping tables in a database that has none."""
+    database.ensure_schema(database.home)
+    for name, columns in _TABLES.items():
+        database.execute(f"CREATE TABLE {bookkeeping_table(database, name)} ({columns})")
+    database.execute(
+        f"INSERT INTO {bookkeeping_table(database, 'format')} VALUES (?, ?)", FORMAT, STATE_VERSION
+    )
+
+
+def check_format(database: Database) -> None:
+    """Raises SettingsError unless the database holds a format that this release reads."""
+    if not has_bookkeeping(database):
+        raise NoDatabase(f"`sync` has not written to {database.label}. Check the URL, or run it first.")
+    versions = database.column(f"SELECT version FROM {bookkeeping_table(database, 'format')}")
     if versions != [FORMAT]:
         raise SettingsError(
             f"{database.label} has format {max(versions, default='none')}, and this release reads format "
@@ -61,70 +71,107 @@ def check_format(database: Database, *, create: bool) -> None:
         )
 
 
-def captures(database: Database) -> list[str]:
-    return [
-        row[0] for row in database.execute(f"SELECT capture FROM {book(database, 'captures')} ORDER BY 1")
-    ]
+def capture_names(database: Database) -> list[str]:
+    """The captures that have written to the database."""
+    return database.column(f"SELECT capture FROM {bookkeeping_table(database, 'captures')} ORDER BY 1")
 
 
-class Books:
-    """One capture's. Every method needs an open transaction."""
+def ledger_key(capture: str, resource_id: ResourceId) -> int:
+    """The value of `binding` in a binding's ledger rows."""
+    return stable_number(capture, str(resource_id))
+
+
+class Bookkeeping:
+    """One capture's rows in the bookkeeping tables. Every method needs an open transaction."""
 
     def __init__(self, database: Database, capture: str) -> None:
-        self._db = database
+        self._database = database
         self._capture = capture
+        self._captures = bookkeeping_table(database, "captures")
+        self._bindings = bookkeeping_table(database, "bindings")
+        self._ledger = bookkeeping_table(database, "ledger")
+        self._common: Json = {}
+        self._webhooks: Json = {}
 
     def remember(self, asked: Layout) -> Layout:
-        """What was asked for now, together with all that was asked for before."""
-        table = book(self._db, "captures")
-        rows = self._db.execute(f"SELECT layout, common FROM {table} WHERE capture = ?", self._capture)
-        before, common = (orjson.loads(rows[0][0]), rows[0][1]) if rows else (asdict(asked), "{}")
-        if asked.schema and asked.schema != (placed := before["schema"] or self._db.home):
+        """Stores the layout that is asked for now, together with all that was asked for before."""
+        stored = self._database.column(
+            f"SELECT layout FROM {self._captures} WHERE capture = ?", self._capture
+        )
+        if not stored:
+            sql = f"INSERT INTO {self._captures} (capture, layout, common) VALUES (?, ?, '{{}}')"
+            self._database.execute(sql, self._capture, as_json(asked))
+            return asked
+        before = orjson.loads(stored[0])
+        schema = before["schema"] or self._database.home
+        if asked.schema and asked.schema != schema:
             raise SettingsError(
-                f"Capture {self._capture} has its tables in schema {placed}, and they do not move. Leave "
+                f"Capture {self._capture} has its tables in schema {schema}, and they do not move. Leave "
                 "--schema out, or start a second copy with another --capture name."
             )
-        layout = {key: value or before[key] for key, value in asdict(asked).items()}
-        self._db.upsert(table, ["capture", "layout", "common"], 1, [(self._capture, as_json(layout), common)])
-        return Layout(**layout)
-
-    def load(self, *, ledgers: bool) -> State:
-        db, capture = self._db, self._capture
-        ((version,),) = db.execute(f"SELECT state_version FROM {book(db, 'format')}")
-        rows = db.execute(f"SELECT resource_id, entry FROM {book(db, 'bindings')} WHERE capture = ?", capture)
-        bindings = {resource_id: orjson.loads(entry) for resource_id, entry in rows}
-        for resource_id, entry in bindings.items() if ledgers else ():
-            binding = number_for(capture, resource_id)
-            entry["ledger"] = dict(
-                db.stream(f"SELECT id, digest FROM {book(db, 'ledger')} WHERE binding = {binding}")
-            )
-        return State({STATE_ROOT: {"version": version, "common": self._common(), "bindings": bindings}})
-
-    def apply(self, change: StateChange) -> None:
-        """Its cost follows the change, not the state."""
-        if change.common or change.webhooks:
-            common = self._common()
-            webhooks = common.pop("feeds", {}) | {id: each.after for id, each in change.webhooks.items()}
-            common = (change.common.after if change.common else common) | {"feeds": webhooks}
-            sql = f"UPDATE {book(self._db, 'captures')} SET common = ? WHERE capture = ?"
-            self._db.execute(sql, as_json(common), self._capture)
-        if change.digests:
-            self._apply_ledger(number_for(self._capture, str(change.resource_id)), change.digests)
-        if change.entry:
-            row = (self._capture, str(change.resource_id), as_json(change.entry.after))
-            self._db.upsert(book(self._db, "bindings"), ["capture", "resource_id", "entry"], 2, [row])
-
-    def _common(self) -> Json:
-        sql = f"SELECT common FROM {book(self._db, 'captures')} WHERE capture = ?"
-        common: Json = orjson.loads(self._db.execute(sql, self._capture)[0][0])
-        return common
-
-    def _apply_ledger(self, binding: int, changes: Mapping[str, str | None]) -> None:
-        table = book(self._db, "ledger")
-        self._db.upsert(
-            table, ["binding", "id", "digest"], 2, [(binding, k, d) for k, d in changes.items() if d]
+        layout = Layout(**{key: value or before[key] for key, value in asdict(asked).items()})
+        self._database.execute(
+            f"UPDATE {self._captures} SET layout = ? WHERE capture = ?", as_json(layout), self._capture
         )
-        if gone := [key for key, digest in changes.items() if not digest]:
-            self._db.execute(
-                f"DELETE FROM {table} WHERE binding = ? AND id IN ({marks(gone)})", binding, *gone
-            )
+        return layout
+
+    def load(self, *, with_ledgers: bool) -> State:
+        """The capture's state."""
+        database = self._database
+        (version,) = database.column(f"SELECT state_version FROM {bookkeeping_table(database, 'format')}")
+        (common,) = database.column(f"SELECT common FROM {self._captures} WHERE capture = ?", self._capture)
+        self._common = orjson.loads(common)
+        self._webhooks = self._common.pop("feeds", {})
+        rows = database.execute(
+            f"SELECT resource_id, entry FROM {self._bindings} WHERE capture = ?", self._capture
+        )
+        bindings = {resource_id: orjson.loads(entry) for resource_id, entry in rows}
+        if with_ledgers:
+            for resource_id, entry in bindings.items():
+                entry["ledger"] = self._load_ledger(ResourceId.parse(resource_id))
+        return State({STATE_ROOT: {"version": version, "common": orjson.loads(common), "bindings": bindings}})
+
+    def load_entry(self, resource_id: ResourceId) -> Json:
+        """One binding's stored entry, with its `ledger`."""
+        sql = f"SELECT entry FROM {self._bindings} WHERE capture = ? AND resource_id = ?"
+        stored = self._database.column(sql, self._capture, str(resource_id))
+        entry: Json = orjson.loads(stored[0]) if stored else {}
+        return entry | {"ledger": self._load_ledger(resource_id)}
+
+    def store(self, changes: list[StateChange]) -> None:
+        """Stores changes to one binding, or to the common part. The cost follows them, and not the state."""
+        resource_id = changes[0].resource_id
+        if resource_id is None:
+            for change in changes:
+                self._common = change.common.after if change.common else self._common
+                self._webhooks |= {base_id: revision.after for base_id, revision in change.webhooks.items()}
+            self._store_common()
+            return
+        digests: dict[str, str | None] = {}
+        for change in changes:
+            digests.update(change.digests)
+        self._store_digests(ledger_key(self._capture, resource_id), digests)
+        if entries := [change.entry.after for change in changes if change.entry]:
+            row = (self._capture, str(resource_id), as_json(entries[-1]))
+            self._database.upsert(self._bindings, ["capture", "resource_id", "entry"], 2, [row])
+
+    def store_problem(self, problem: str) -> None:
+        """Stores why the run failed."""
+        self._common = self._common | {"stopped": problem}
+        self._store_common()
+
+    def _store_common(self) -> None:
+        common = as_json(self._common | {"feeds": self._webhooks})
+        self._database.execute(
+            f"UPDATE {self._captures} SET common = ? WHERE capture = ?", common, self._capture
+        )
+
+    def _load_ledger(self, resource_id: ResourceId) -> dict[str, str]:
+        binding = ledger_key(self._capture, resource_id)
+        return dict(self._database.stream(f"SELECT id, digest FROM {self._ledger} WHERE binding = {binding}"))
+
+    def _store_digests(self, binding: int, digests: dict[str, str | None]) -> None:
+        rows = [(binding, key, digest) for key, digest in digests.items() if digest is not None]
+        self._database.upsert(self._ledger, ["binding", "id", "digest"], 2, rows)
+        gone = [(binding, key) for key, digest in digests.items() if digest is None]
+        self._database.execute_many(f"DELETE FROM {self._ledger} WHERE binding = ? AND id = ?", gone)

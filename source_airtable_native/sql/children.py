@@ -1,57 +1,75 @@
 """`--child-tables`: gives lists of links and objects their own rows, and flattens single objects."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .database import marks
-from .names import snake
+from .database import placeholders
+from .names import snake_case
 from .owned import OwnedTable, Values
-from .parts import Parts
-from .sources import Source
+from .parts import BindingTables
+from .sources import ColumnSource
 from .values import kind_of_value, without_nul
 
 
-def declare_children(parts: Parts, sources: Iterable[Source]) -> None:
+def declare_children(tables: BindingTables, sources: Iterable[ColumnSource]) -> None:
+    """Creates the child tables and flattened columns that the schema foretells."""
     for source in sources:
         if not source.is_list:
             for key, kind in source.keys.items():
-                _flat_slot(parts.own, source.slot, key, kind)
+                _flattened_slot(tables.own, source.slot, key, kind)
         elif source.keys:
-            parts.child(source)
+            tables.child(source)
 
 
-def write_children(parts: Parts, sources: Mapping[str, Source], rows: list[Values], gone: list[str]) -> None:
+def write_children(
+    tables: BindingTables, sources: Mapping[str, ColumnSource], rows: list[Values], gone: list[str]
+) -> None:
     """Replaces the child rows of these records, and adds the flattened keys to `rows`."""
-    children: dict[str, list[Values]] = {}
+    child_rows = defaultdict[str, list[Values]](list)
     for row in rows:
         for slot, value in list(row.items()):
             if isinstance(value, dict):
                 for key, item in _filled(value).items():
-                    row[_flat_slot(parts.own, slot, key, kind_of_value(item))] = item
-            elif isinstance(value, list) and (sources[slot].keys or any(type(v) is dict for v in value)):
-                children.setdefault(slot, []).extend(_child_rows(parts, sources[slot], row["id"], value))
-    if ids := [row["id"] for row in rows] + gone:
-        for table in parts.children():
-            table.db.execute(f"DELETE FROM {table.sql} WHERE record_id IN ({marks(ids)})", *ids)
-            table.write(children.get(table.part, []))
+                    row[_flattened_slot(tables.own, slot, key, kind_of_value(item))] = item
+            elif isinstance(value, list) and _gets_child_rows(sources[slot], value):
+                child_rows[slot] += _child_rows(tables, sources[slot], row["id"], value)
+    record_ids = [row["id"] for row in rows] + gone
+    if not record_ids:
+        return
+    for table in tables.children:
+        table.database.execute(
+            f"DELETE FROM {table.sql} WHERE record_id IN ({placeholders(record_ids)})", *record_ids
+        )
+        table.write(child_rows[table.part])
 
 
-def _child_rows(parts: Parts, source: Source, record_id: str, items: list[Any]) -> list[Values]:
-    table, rows = parts.child(source), []
-    plain = "linked_id" if "linked_id" in source.keys else "value"
+def _gets_child_rows(source: ColumnSource, items: list[Any]) -> bool:
+    return bool(source.keys) or any(isinstance(item, dict) for item in items)
+
+
+def _child_rows(
+    tables: BindingTables, source: ColumnSource, record_id: str, items: list[Any]
+) -> list[Values]:
+    table = tables.child(source)
+    scalar_key = "linked_id" if "linked_id" in source.keys else "value"
+    rows = []
     for position, item in enumerate(items, 1):
         row = {"record_id": record_id, "position": position}
-        for key, value in _filled(item if isinstance(item, dict) else {plain: item}).items():
-            table.add(f".{key}", snake(key) or "key", kind_of_value(value))
-            row[f".{key}"] = value
+        for key, value in _filled(item if isinstance(item, dict) else {scalar_key: item}).items():
+            slot = f".{key}"
+            if slot not in table.columns:
+                table.add_column(slot, snake_case(key) or "key", kind_of_value(value))
+            row[slot] = value
         rows.append(row)
     return rows
 
 
-def _flat_slot(table: OwnedTable, slot: str, key: str, kind: str) -> str:
-    if (flat := f"{slot}.{key}") not in table.columns:
-        table.add(flat, f"{table.columns[slot].name}_{snake(key) or 'key'}", kind)
-    return flat
+def _flattened_slot(table: OwnedTable, slot: str, key: str, kind: str) -> str:
+    flattened = f"{slot}.{key}"
+    if flattened not in table.columns:
+        table.add_column(flattened, f"{table.columns[slot].name}_{snake_case(key) or 'key'}", kind)
+    return flattened
 
 
 def _filled(values: Values) -> Values:

@@ -7,13 +7,28 @@ from contextlib import AbstractContextManager
 from hashlib import blake2b
 from typing import Any, ClassVar
 
+from ..errors import ConnectorError, SettingsError
+
 Row = tuple[Any, ...]
 
 
+class NoDatabase(SettingsError):
+    """The database does not exist, or `sync` has not written to it."""
+
+
+class RowsRefused(ConnectorError):
+    """The database rejects one binding's tables or rows, and would take those of others."""
+
+
 class Database(ABC):
+    """One connection to SQLite or PostgreSQL."""
+
     types: ClassVar[dict[str, str]]
     """The column type for each kind of value."""
     holds_nul: ClassVar[bool]
+    """Whether text can hold the NUL character."""
+    driver_error: ClassVar[type[Exception]]
+    """The base of the driver's own errors."""
 
     label: str
     """For messages. It holds no password."""
@@ -22,17 +37,23 @@ class Database(ABC):
 
     @abstractmethod
     def transaction(self, *, read_only: bool = False) -> AbstractContextManager[None]:
-        """Turns the driver's errors into DestinationError."""
+        """A transaction, which turns the driver's errors into DestinationError or SettingsError."""
 
     @abstractmethod
-    def execute(self, sql: str, *parameters: Any) -> list[Row]: ...
+    def savepoint(self) -> AbstractContextManager[None]:
+        """A part of a transaction that is undone if it fails. Raises RowsRefused if the rest can go on."""
+
+    @abstractmethod
+    def execute(self, sql: str, *parameters: Any) -> list[Row]:
+        """Runs one statement, and returns its rows."""
 
     @abstractmethod
     def stream(self, sql: str) -> Iterator[Row]:
-        """Rows without holding them all in memory."""
+        """Runs one query, without holding all of its rows in memory."""
 
     @abstractmethod
-    def execute_many(self, sql: str, rows: list[Row]) -> None: ...
+    def execute_many(self, sql: str, rows: list[Row]) -> None:
+        """Runs one statement for each row of parameters."""
 
     @abstractmethod
     def try_lock(self, capture: str) -> bool:
@@ -47,10 +68,12 @@ class Database(ABC):
         """Whether that table exists and its primary key has that name."""
 
     @abstractmethod
-    def column_names(self, schema: str, name: str) -> set[str]: ...
+    def column_names(self, schema: str, name: str) -> set[str]:
+        """The names of a table's columns."""
 
     @abstractmethod
-    def ensure_schema(self, schema: str) -> None: ...
+    def ensure_schema(self, schema: str) -> None:
+        """Creates a schema unless it exists."""
 
     @abstractmethod
     def compact(self, tables: Mapping[str, Mapping[str, Any]]) -> None:
@@ -60,14 +83,19 @@ class Database(ABC):
         """
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Closes the connection, and gives up its lock."""
+
+    def column(self, sql: str, *parameters: Any) -> list[Any]:
+        """Runs one query, and returns the first value of each row."""
+        return [row[0] for row in self.execute(sql, *parameters)]
 
     def upsert(self, table: str, columns: list[str], keys: int, rows: list[Row]) -> None:
-        """The first `keys` columns are the primary key."""
+        """Inserts rows, or replaces those with the same key. The first `keys` columns are the key."""
         updates = ", ".join(f"{name} = excluded.{name}" for name in map(quote, columns[keys:]))
         self.execute_many(
-            f"INSERT INTO {table} ({listed(columns)}) VALUES ({marks(columns)}) "
-            f"ON CONFLICT ({listed(columns[:keys])}) DO UPDATE SET {updates}",
+            f"INSERT INTO {table} ({column_list(columns)}) VALUES ({placeholders(columns)}) "
+            f"ON CONFLICT ({column_list(columns[:keys])}) DO UPDATE SET {updates}",
             rows,
         )
 
@@ -79,14 +107,16 @@ def quote(*parts: str) -> str:
     return ".".join(f'"{part}"' for part in parts)
 
 
-def listed(names: Iterable[str]) -> str:
+def column_list(names: Iterable[str]) -> str:
+    """Quoted names, separated by commas."""
     return ", ".join(map(quote, names))
 
 
-def marks(values: Sequence[Any]) -> str:
+def placeholders(values: Sequence[Any]) -> str:
+    """A `?` for each value, separated by commas."""
     return ", ".join("?" * len(values))
 
 
-def number_for(*texts: str) -> int:
+def stable_number(*texts: str) -> int:
     """A stable 64-bit key."""
     return int.from_bytes(blake2b("\n".join(texts).encode(), digest_size=8).digest(), signed=True)

@@ -1,157 +1,246 @@
-"""Stores commits: their rows and their state in one transaction."""
+"""Stores commits in a database: their rows and their state in one transaction."""
 
+import asyncio
 import logging
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+from typing import TypeVar
 
 from ..airtable.client import Clock
+from ..airtable.responses import Json
 from ..engine.bindings import Binding
-from ..engine.commits import Commit
+from ..engine.commits import Commit, DocumentForm
+from ..engine.destination import Refusal
 from ..engine.erasures import Erasure
 from ..engine.state import State
-from ..errors import DestinationError, SettingsError
+from ..errors import ConnectorError, DestinationError, as_connector_error
+from ..safe_text import without_secrets
 from ..settings.resource_id import TABLES_ID, ResourceId
-from .books import Books, Layout, book, captures, check_format
+from .books import (
+    Bookkeeping,
+    Layout,
+    bookkeeping_table,
+    capture_names,
+    check_format,
+    create_bookkeeping,
+    has_bookkeeping,
+)
 from .database import Database
-from .owned import owned_tables
-from .parts import Parts
+from .owned import OWN_PART, Values, load_owned_tables
+from .parts import BindingTables
 from .purge import purge_metadata, purge_records
 from .replica import Replica
+from .urls import open_database
 from .values import timestamp
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 
-class Dropped(Exception):
-    """Someone dropped a table or a column of ours during the run. Nothing of the last commits is stored."""
+SQL_FORM = DocumentForm(by_field_id=True, whole_records=True, needs_base_name=True)
 
 
-class Destination:
-    def __init__(self, db: Database, capture: str, layout: Layout, clock: Clock) -> None:
-        self.counts = defaultdict[str, Counter[str]](Counter)
-        """What was stored, by table: documents by their `op`, and `errored` cells."""
-        self.base_names: dict[str, str] = {}
-        self._db, self._capture, self._clock = db, capture, clock
-        self._books = Books(db, capture)
-        self._parts: dict[ResourceId, Parts] = {}
-        self._ours: set[tuple[str, str]] = set()
+class _TableDropped(Exception):
+    """Someone has dropped one of a binding's tables during the run."""
+
+
+class SqlDestination:
+    """The `Destination` for SQLite and PostgreSQL. The drivers block, so they are called from a thread."""
+
+    form = SQL_FORM
+
+    def __init__(self, url: str, capture: str, layout: Layout, clock: Clock) -> None:
+        self.label = ""
+        """What messages call the database, once it is open."""
+        self.counts = defaultdict[ResourceId, Counter[str]](Counter)
+        """What has been stored for each binding: documents by their `op`, and `errored` cells."""
+        self._url = url
+        self._capture = capture
+        self._layout = layout
+        self._clock = clock
+        self._tables: dict[ResourceId, BindingTables] = {}
         self._replicas: dict[ResourceId, Replica] = {}
-        self._busy = threading.Lock()
-        self._time = 0.0
-        if not db.try_lock(capture):
+        self._our_names: set[tuple[str, str]] = set()
+        self._base_names: dict[str, str] = {}
+        self._last_time = 0.0
+        self._busy = threading.Lock()  # An interrupted run can leave a call going on in its thread.
+        self._opened = ExitStack()
+        self._database: Database
+        self._bookkeeping: Bookkeeping
+
+    async def open(self) -> State:
+        return await self._in_thread(self._open)
+
+    def place(self, binding: Binding) -> Binding | None:
+        # `_airtable_catalog` says what the metadata would, so that is captured only if it is listed.
+        if binding.discovered and binding.id.kind.is_metadata:
+            return None
+        tables = self._tables_of(binding.id).by_part
+        if binding.predecessor and not tables:
+            tables = self._tables_of(binding.predecessor).by_part
+        generation = tables[OWN_PART].generation if tables else 0
+        losses = sum(table.losses for table in tables.values())
+        # Each of these changes when some part of the copy wants every record again.
+        backfill = f"{binding.backfill} {self._layout.history} {self._layout.child_tables} {losses}"
+        return replace(binding, destination=str(generation), backfill=backfill)
+
+    async def write(self, commits: list[Commit]) -> list[Refusal]:
+        return await self._in_thread(partial(self._write, commits)) if commits else []
+
+    async def close(self, *, finished: bool, problem: str) -> None:
+        with self._busy, self._opened:
+            if problem:
+                with suppress(ConnectorError), self._database.transaction():
+                    self._bookkeeping.store_problem(problem)
+
+    async def purge(self, erasures: Mapping[ResourceId, Erasure]) -> int:
+        """Erases private values in one transaction, and returns how many there were."""
+        return await self._in_thread(partial(self._purge, erasures))
+
+    def table_name(self, resource_id: ResourceId) -> str | None:
+        """The name of a binding's own table, if it has one."""
+        own = self._tables_of(resource_id).by_part.get(OWN_PART)
+        return own.name if own else None
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        def exclusively() -> T:
+            with self._busy:
+                return work()
+
+        return await asyncio.to_thread(exclusively)
+
+    def _open(self) -> State:
+        database = open_database(self._url, self._layout.schema, self._capture, create=True)
+        self._database = self._opened.enter_context(closing(database))
+        self._bookkeeping = Bookkeeping(database, self._capture)
+        self.label = without_secrets(database.label)
+        if not database.try_lock(self._capture):
             raise DestinationError(
-                f"Another `sync` is writing capture {capture} to {db.label}. Wait for it to end, or stop it."
+                f"Another `sync` is writing capture {self._capture} to {self.label}. Wait for it to end, or "
+                "stop it."
             )
-        with db.transaction():
-            check_format(db, create=True)
-            if (others := captures(db)) and capture not in others:
-                log.warning(
-                    "%s is a new capture, with tables of its own. To go on with those in %s, name it %s.",
-                    *(capture, db.label, " or ".join(others)),
-                )
-            self._layout = self._books.remember(layout)
+        with database.transaction():
+            if not has_bookkeeping(database):
+                create_bookkeeping(database)
+            check_format(database)
+            self._warn_of_new_capture()
+            self._layout = self._bookkeeping.remember(self._layout)
+            self._load_tables()
+            catalog = bookkeeping_table(database, "catalog")
+            sql = f"SELECT DISTINCT base_id, base_name FROM {catalog} WHERE base_name <> ''"
+            self._base_names = dict(database.execute(sql))
+            return self._bookkeeping.load(with_ledgers=True)
 
-    def begin(self) -> State:
-        """Looks at what the database holds, and returns the state to go on from."""
-        self._parts, self._replicas = {}, {}
-        with self._db.transaction():
-            tables = owned_tables(self._db)
-            self._ours = {(table.schema, table.name) for table in tables}
-            for table in tables:
-                if table.capture == self._capture:
-                    self._parts_of(table.resource_id).tables[table.part] = table
-                    table.audit()
-            named = (
-                f"SELECT DISTINCT base_id, base_name FROM {book(self._db, 'catalog')} WHERE base_name <> ''"
+    def _warn_of_new_capture(self) -> None:
+        others = capture_names(self._database)
+        if others and self._capture not in others:
+            log.warning(
+                "%s is a new capture, with tables of its own. To go on with those in %s, name it %s.",
+                self._capture,
+                self.label,
+                " or ".join(others),
             )
-            self.base_names.update(self._db.execute(named))
-            return self._books.load(ledgers=True)
 
-    def place(self, binding: Binding) -> Binding:
-        """Tells the engine when the rows are gone, and when some part wants them all again."""
-        tables, layout = self._parts_of(binding.id).tables, self._layout
-        wants = [
-            binding.backfill,
-            layout.history,
-            layout.child_tables,
-            sum(t.losses for t in tables.values()),
-        ]
-        destination = str(tables[""].generation if tables else 0)
-        return replace(binding, destination=destination, backfill=" ".join(map(str, wants)))
+    def _load_tables(self, only: ResourceId | None = None) -> bool:
+        """Loads and audits the tables of all bindings, or of one. True if some were found damaged."""
+        all_tables = load_owned_tables(self._database)
+        self._our_names.clear()
+        self._our_names.update((table.schema, table.name) for table in all_tables)
+        found_loss = False
+        for table in all_tables:
+            if table.capture == self._capture and only in (None, table.resource_id):
+                self._tables_of(table.resource_id).by_part[table.part] = table
+                found_loss |= table.audit()
+        return found_loss
 
-    def write(self, commits: list[Commit]) -> None:
-        ids = {commit.binding.id for commit in commits if commit.binding}
-        tables = [table for id in ids for table in self._parts_of(id).tables.values() if table.present]
-        name = None
-        with self._busy:
-            try:
-                with self._db.transaction():
-                    if not all(table.is_there() for table in tables):
-                        raise Dropped
-                    for commit in commits:
-                        name = commit.binding and commit.binding.name
-                        self._apply(commit)
-            except SettingsError as error:
-                raise SettingsError(f'Binding "{name}": {error}' if name else str(error)) from None
-            except DestinationError:
-                if self._lost_a_column():
-                    raise Dropped from None
-                raise
+    def _tables_of(self, resource_id: ResourceId) -> BindingTables:
+        if resource_id not in self._tables:
+            self._tables[resource_id] = BindingTables(
+                self._database, self._capture, resource_id, self._our_names
+            )
+        return self._tables[resource_id]
+
+    def _write(self, commits: list[Commit]) -> list[Refusal]:
+        by_binding = defaultdict[ResourceId | None, list[Commit]](list)
         for commit in commits:
-            if commit.binding and commit.documents:
-                counts = self.counts[self._parts[commit.binding.id].own.name]
-                counts.update(document["_meta"]["op"] for document in commit.documents)
-                counts["errored"] += sum(
-                    len(doc["_meta"].get("erroredFields", ())) for doc in commit.documents
-                )
+            by_binding[commit.change.resource_id].append(commit)
+        refusals = {}
+        with self._database.transaction():
+            for resource_id, own_commits in by_binding.items():
+                if resource_id and any(commit.documents or commit.schema for commit in own_commits):
+                    if refusal := self._try_to_apply(resource_id, own_commits):
+                        refusals[resource_id] = refusal
+                else:
+                    self._apply(own_commits)
+        for commit in commits:
+            if commit.binding and commit.binding.id not in refusals:
+                self._count(commit.binding.id, commit.documents)
+        return list(refusals.values())
 
-    def purge(self, erasures: Mapping[ResourceId, Erasure]) -> int:
-        """Erases private values, given by resource id, in one transaction. Returns how many there were."""
-        with self._busy:
-            with self._db.transaction():
-                erased = purge_metadata(self._parts_of(TABLES_ID).tables, erasures)
-                for resource_id, erasure in erasures.items():
-                    erased += purge_records(self._parts_of(resource_id).tables, erasure)
-            tables = [table for id in (*erasures, TABLES_ID) for table in self._parts_of(id).tables.values()]
-            placeholders = {table.sql: table.placeholder_key() for table in tables if table.present}
-            self._db.compact(placeholders | {book(self._db, name): {} for name in ("catalog", "ledger")})
-        return erased
-
-    def close(self) -> None:
-        with self._busy:  # An interrupted run can leave a write going on in its thread.
-            self._db.close()
-
-    def _apply(self, commit: Commit) -> None:
-        if binding := commit.binding:
-            # Each commit has a time of its own, so that versions never tie.
-            self._time = max(self._clock(), self._time + 1e-5)
-            now = timestamp(self._time)
-            if commit.schema or (binding.id.kind.is_metadata and binding.id not in self._replicas):
-                replica = self._replicas[binding.id] = Replica(
-                    self._db, self._parts_of(binding.id), self._layout
-                )
-                replica.declare(
-                    binding,
-                    commit.schema,
-                    (commit.schema and commit.schema.base_name)
-                    or self.base_names.get(binding.id.base_id, ""),
-                    now,
-                )
-            if commit.documents:
-                self._replicas[binding.id].write(commit.documents, now)
-        self._books.apply(commit.change)
-
-    def _parts_of(self, resource_id: ResourceId) -> Parts:
-        if resource_id not in self._parts:
-            self._parts[resource_id] = Parts(self._db, self._capture, resource_id, self._ours)
-        return self._parts[resource_id]
-
-    def _lost_a_column(self) -> bool:
+    def _try_to_apply(self, resource_id: ResourceId, commits: list[Commit]) -> Refusal | None:
+        """Applies one binding's commits, or none of them."""
+        error: ConnectorError | None = None
         try:
-            with self._db.transaction(read_only=True):
-                ours = [table for table in owned_tables(self._db) if table.capture == self._capture]
-                return any(table.is_there() and table.lost_columns() for table in ours)
-        except DestinationError:
-            return False
+            with self._database.savepoint():
+                if not all(table.exists() for table in self._tables_of(resource_id).present):
+                    raise _TableDropped
+                self._apply(commits)
+            return None
+        except _TableDropped:
+            pass
+        except self._database.driver_error:
+            raise
+        except Exception as failure:
+            error = as_connector_error(failure)
+        # What was undone in the database is forgotten here too.
+        del self._tables[resource_id]
+        self._replicas.pop(resource_id, None)
+        found_loss = self._load_tables(only=resource_id)
+        return Refusal(resource_id, None if found_loss else error, self._bookkeeping.load_entry(resource_id))
+
+    def _apply(self, commits: list[Commit]) -> None:
+        for commit in commits:
+            if commit.binding:
+                self._apply_rows(commit.binding, commit)
+        self._bookkeeping.store([commit.change for commit in commits])
+
+    def _apply_rows(self, binding: Binding, commit: Commit) -> None:
+        tables = self._tables_of(binding.id)
+        if binding.predecessor and not tables.by_part:
+            tables.take_over(self._tables_of(binding.predecessor))
+        # Each commit has a time of its own, so that versions never tie.
+        self._last_time = max(self._clock(), self._last_time + 1e-5)
+        now = timestamp(self._last_time)
+        is_first_metadata = (
+            binding.id.kind.is_metadata and commit.documents and binding.id not in self._replicas
+        )
+        if commit.schema or is_first_metadata:
+            if commit.schema and commit.schema.base_name:
+                self._base_names[binding.id.base_id] = commit.schema.base_name
+            self._replicas[binding.id] = Replica(tables, self._layout, commit.schema)
+            self._replicas[binding.id].declare(binding, self._base_names.get(binding.id.base_id), now)
+        if commit.documents:
+            self._replicas[binding.id].write(commit.documents, now)
+
+    def _count(self, resource_id: ResourceId, documents: list[Json]) -> None:
+        metas = [document["_meta"] for document in documents]
+        counts = self.counts[resource_id]
+        counts.update(map(itemgetter("op"), metas))
+        counts["errored"] += sum(len(meta.get("erroredFields", ())) for meta in metas)
+
+    def _purge(self, erasures: Mapping[ResourceId, Erasure]) -> int:
+        with self._database.transaction():
+            erased = purge_metadata(self._tables_of(TABLES_ID).by_part, erasures)
+            for resource_id, erasure in erasures.items():
+                erased += purge_records(self._tables_of(resource_id).by_part, erasure)
+        tables = [table for id in (*erasures, TABLES_ID) for table in self._tables_of(id).present]
+        bookkeeping: dict[str, Values] = {
+            bookkeeping_table(self._database, name): {} for name in ("catalog", "ledger")
+        }
+        self._database.compact({table.sql: table.placeholder_key() for table in tables} | bookkeeping)
+        return erased

@@ -1,49 +1,53 @@
 """Writes the tables that `sync` keeps as CSV files."""
 
 import csv
+import io
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from ..files import replacing
 from .books import check_format
-from .database import Database, listed
-from .owned import OwnedTable, owned_tables
+from .database import Database, column_list
+from .owned import OwnedTable, load_owned_tables
 from .values import timestamp
 
 # A spreadsheet runs a cell that starts with one of these, in its full-width form too.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def export(db: Database, folder: Path, *, raw: bool) -> dict[Path, int]:
-    """One file a table, all as of one moment. Returns the number of rows in each."""
-    with db.transaction(read_only=True):
-        check_format(db, create=False)
+def export_csv(database: Database, folder: Path, *, raw: bool) -> dict[Path, int]:
+    """Writes one file a table, all as of one moment. Returns the number of rows in each."""
+    with database.transaction(read_only=True):
+        check_format(database)
         folder.mkdir(parents=True, exist_ok=True)
-        written = {}
-        for table in owned_tables(db):
-            if table.is_there():
-                prefix = "" if table.schema == db.home else f"{table.schema}."
+        row_counts = {}
+        for table in load_owned_tables(database):
+            if table.exists():
+                prefix = "" if table.schema == database.home else f"{table.schema}."
                 path = folder / f"{prefix}{table.name}.csv"
-                written[path] = _write(table, path, raw)
-        return written
+                row_counts[path] = _write_table(table, path, raw)
+        return row_counts
 
 
-def _write(table: OwnedTable, path: Path, raw: bool) -> int:
+def _write_table(table: OwnedTable, path: Path, raw: bool) -> int:
     lost = table.lost_columns()
     columns = [column for column in table.columns.values() if column not in lost]
-    names, count = [column.name for column in columns], 0
-    unfinished = path.with_name(f"{path.name}.new")
-    with unfinished.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
+    names = [column.name for column in columns]
+    order = column_list(column.name for column in table.key)
+    sql = f"SELECT {column_list(names)} FROM {table.sql} ORDER BY {order}"
+    row_count = 0
+    with replacing(path, public=True) as file:
+        text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+        writer = csv.writer(text)
         writer.writerow(names)
-        order = listed(names[: table.key_size])
-        for row in table.db.stream(f"SELECT {listed(names)} FROM {table.sql} ORDER BY {order}"):
+        for row in table.database.stream(sql):
             writer.writerow(
                 [_cell(value, column.kind, raw) for value, column in zip(row, columns, strict=True)]
             )
-            count += 1
-    unfinished.replace(path)
-    return count
+            row_count += 1
+        text.detach()
+    return row_count
 
 
 def _cell(value: Any, kind: str, raw: bool) -> Any:

@@ -1,25 +1,39 @@
 """`--history`: keeps every version of a record."""
 
 from ..engine.documents import digest_of
-from .database import listed, marks
+from .database import column_list, placeholders
 from .owned import Values
-from .parts import Parts
+from .parts import BindingTables
 
 
-def write_versions(parts: Parts, records: dict[str, Values], gone: list[str], now: str) -> None:
+def write_versions(tables: BindingTables, records: dict[str, Values], gone: list[str], now: str) -> None:
     """Copies the rows that were just written. A record that was merely sent again gets no new version."""
-    history, ids = parts.history(), [*records, *gone]
-    db, is_open = history.db, "_valid_to IS NULL AND id IN"
-    rows = db.execute(f"SELECT id, _digest FROM {history.sql} WHERE {is_open} ({marks(ids)})", *ids)
-    current = dict[str, str](rows)
-    digests = {id: digest_of(each) for id, each in records.items()}
+    own = tables.own
+    history = tables.history()
+    database = history.database
+    record_ids = [*records, *gone]
+    sql = f"SELECT id, _digest FROM {history.sql} WHERE {_is_current(record_ids)}"
+    current_digests = dict[str, str](database.execute(sql, *record_ids))
+    new_digests = {record_id: digest_of(values) for record_id, values in records.items()}
 
-    if ended := [id for id in current if current[id] != digests.get(id)]:
-        db.execute(f"UPDATE {history.sql} SET _valid_to = ? WHERE {is_open} ({marks(ended)})", now, *ended)
+    ended = [
+        record_id for record_id, digest in current_digests.items() if digest != new_digests.get(record_id)
+    ]
+    if ended:
+        database.execute(f"UPDATE {history.sql} SET _valid_to = ? WHERE {_is_current(ended)}", now, *ended)
     slots = [slot for slot in history.columns if not slot.startswith("_")]
-    theirs, ours = (listed(table.columns[slot].name for slot in slots) for table in (history, parts.own))
-    db.execute_many(
-        f"INSERT INTO {history.sql} (_valid_from, _digest, {theirs}) "
-        f"SELECT _synced_at, ?, {ours} FROM {parts.own.sql} WHERE id = ?",
-        [(new, id) for id, new in digests.items() if new != current.get(id)],
+    history_columns = column_list(history.columns[slot].name for slot in slots)
+    own_columns = column_list(own.columns[slot].name for slot in slots)
+    database.execute_many(
+        f"INSERT INTO {history.sql} (_valid_from, _digest, {history_columns}) "
+        f"SELECT _synced_at, ?, {own_columns} FROM {own.sql} WHERE id = ?",
+        [
+            (digest, record_id)
+            for record_id, digest in new_digests.items()
+            if digest != current_digests.get(record_id)
+        ],
     )
+
+
+def _is_current(record_ids: list[str]) -> str:
+    return f"_valid_to IS NULL AND id IN ({placeholders(record_ids)})"

@@ -9,14 +9,12 @@ import orjson
 from ..engine.erasures import Erasure
 from ..engine.hashing import could_be_hashed
 from ..settings.resource_id import ResourceId
-from .books import book
-from .database import number_for, quote
-from .owned import Column, OwnedTable, field_id_of
+from .books import bookkeeping_table, ledger_key
+from .database import column_list, quote
+from .owned import HISTORY_PART, OWN_PART, Column, OwnedTable, field_id_of
 from .values import as_json, timestamp
 
 log = logging.getLogger(__name__)
-
-_HISTORY = "history"
 
 
 def purge_records(tables: Mapping[str, OwnedTable], erasure: Erasure) -> int:
@@ -25,13 +23,13 @@ def purge_records(tables: Mapping[str, OwnedTable], erasure: Erasure) -> int:
     for part, table in tables.items():
         if not table.present:
             continue
-        if part in ("", _HISTORY):
+        if part in (OWN_PART, HISTORY_PART):
             erased += _purge_columns(table, erasure)
         elif part in erasure.removed or part in erasure.hashed:  # A hashed field has no child rows.
             erased += _count(table, "1 = 1")
-            table.db.execute(f"DELETE FROM {table.sql}")
+            table.database.execute(f"DELETE FROM {table.sql}")
     if erased:
-        _send_again(tables[""])
+        _send_again(tables[OWN_PART])
     return erased
 
 
@@ -71,17 +69,17 @@ def _erase(table: OwnedTable, column: Column, condition: str, *parameters: str) 
     condition = f"{quote(column.name)} IS NOT NULL AND {condition}"
     count = _count(table, condition, *parameters)
     if count:
-        table.db.execute(f"{_update(table, column)} WHERE {condition}", *parameters)
+        table.database.execute(f"{_update(table, column)} WHERE {condition}", *parameters)
     return count
 
 
 def _erase_values(table: OwnedTable, column: Column, is_private: Callable[[Any], bool]) -> int:
     clear = [
         tuple(key)
-        for value, *key in table.db.stream(_select_filled(table, quote(column.name)))
+        for value, *key in table.database.stream(_select_filled(table, quote(column.name)))
         if is_private(orjson.loads(value) if column.kind == "json" else value)
     ]
-    table.db.execute_many(f"{_update(table, column)} WHERE {_by_key(table)}", clear)
+    table.database.execute_many(f"{_update(table, column)} WHERE {_by_key(table)}", clear)
     return len(clear)
 
 
@@ -92,13 +90,17 @@ def _update(table: OwnedTable, column: Column) -> str:
 
 
 def _count(table: OwnedTable, condition: str, *parameters: str) -> int:
-    return int(table.db.execute(f"SELECT count(*) FROM {table.sql} WHERE {condition}", *parameters)[0][0])
+    return int(
+        table.database.execute(f"SELECT count(*) FROM {table.sql} WHERE {condition}", *parameters)[0][0]
+    )
 
 
 def _send_again(table: OwnedTable) -> None:
     """The rows no longer hold what the ledger says, so the table is read again."""
-    binding = number_for(table.capture, str(table.resource_id))
-    table.db.execute(f"UPDATE {book(table.db, 'ledger')} SET digest = '-' WHERE binding = ?", binding)
+    binding = ledger_key(table.capture, table.resource_id)
+    table.database.execute(
+        f"UPDATE {bookkeeping_table(table.database, 'ledger')} SET digest = '-' WHERE binding = ?", binding
+    )
     table.note_loss()
 
 
@@ -106,7 +108,7 @@ def purge_metadata(tables: Mapping[str, OwnedTable], erasures: Mapping[ResourceI
     """Erases private fields' definitions from the `tables` binding, whose row ids are resource ids."""
     erased = 0
     for part, table in tables.items():
-        if table.present and part in ("", _HISTORY):
+        if table.present and part in (OWN_PART, HISTORY_PART):
             erased += _purge_definitions(table, erasures)
         elif table.present and part == "fields" and ".id" in table.columns:
             erased += _purge_definition_rows(table, erasures)
@@ -116,7 +118,7 @@ def purge_metadata(tables: Mapping[str, OwnedTable], erasures: Mapping[ResourceI
 def _purge_definitions(table: OwnedTable, erasures: Mapping[ResourceId, Erasure]) -> int:
     name = quote(table.columns["fields"].name)
     changed = []
-    for stored, *key in table.db.stream(_select_filled(table, name)):
+    for stored, *key in table.database.stream(_select_filled(table, name)):
         if erasure := erasures.get(ResourceId.parse(key[0])):
             fields = [field for field in orjson.loads(stored) if field["id"] not in erasure.removed]
             for field in fields:
@@ -124,33 +126,30 @@ def _purge_definitions(table: OwnedTable, erasures: Mapping[ResourceId, Erasure]
                     field.pop("options", None)
             if fields != orjson.loads(stored):
                 changed.append((as_json(fields), *key))
-    table.db.execute_many(f"UPDATE {table.sql} SET {name} = ? WHERE {_by_key(table)}", changed)
+    table.database.execute_many(f"UPDATE {table.sql} SET {name} = ? WHERE {_by_key(table)}", changed)
     return len(changed)
 
 
 def _purge_definition_rows(table: OwnedTable, erasures: Mapping[ResourceId, Erasure]) -> int:
     """Under `--child-tables` each field's definition is also a row."""
     field_column = quote(table.columns[".id"].name)
-    rows = table.db.execute(f"SELECT record_id, {field_column} FROM {table.sql}")
+    rows = table.database.execute(f"SELECT record_id, {field_column} FROM {table.sql}")
     guarded = [(row, erasure) for row in rows if (erasure := erasures.get(ResourceId.parse(row[0])))]
     removed = [row for row, erasure in guarded if row[1] in erasure.removed]
     hashed = [row for row, erasure in guarded if row[1] in erasure.hashed]
     condition = f"record_id = ? AND {field_column} = ?"
-    table.db.execute_many(f"DELETE FROM {table.sql} WHERE {condition}", removed)
+    table.database.execute_many(f"DELETE FROM {table.sql} WHERE {condition}", removed)
     for slot, column in table.columns.items():
         if slot.startswith(".options"):
             sql = f"UPDATE {table.sql} SET {quote(column.name)} = NULL WHERE {condition}"
-            table.db.execute_many(sql, hashed)
+            table.database.execute_many(sql, hashed)
     return len(removed)
 
 
-def _key(table: OwnedTable) -> list[str]:
-    return ["id", "_valid_from"] if table.part == _HISTORY else ["id"]
-
-
 def _select_filled(table: OwnedTable, column: str) -> str:
-    return f"SELECT {column}, {', '.join(_key(table))} FROM {table.sql} WHERE {column} IS NOT NULL"
+    key = column_list(each.name for each in table.key)
+    return f"SELECT {column}, {key} FROM {table.sql} WHERE {column} IS NOT NULL"
 
 
 def _by_key(table: OwnedTable) -> str:
-    return " AND ".join(f"{name} = ?" for name in _key(table))
+    return " AND ".join(f"{quote(column.name)} = ?" for column in table.key)

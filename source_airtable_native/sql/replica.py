@@ -5,59 +5,90 @@ from ..engine.bindings import Binding
 from ..engine.commits import TableSchema
 from .books import Layout
 from .children import declare_children, write_children
-from .database import Database, marks, quote
+from .database import placeholders, quote
 from .history import write_versions
-from .owned import Labels
-from .parts import Parts
-from .sources import Source, id_of, sources_of, values_of
+from .owned import Column, Labels, field_id_of
+from .parts import BindingTables
+from .sources import column_sources, filled_values, row_id
 
 
 class Replica:
-    def __init__(self, db: Database, parts: Parts, layout: Layout) -> None:
-        self._db, self._parts, self._layout = db, parts, layout
-        self._sources: dict[str, Source] = {}
+    """The SQL copy of one binding, under one version of its schema."""
 
-    def declare(self, binding: Binding, schema: TableSchema | None, base_name: str, now: str) -> None:
-        """Gives every field its column, even one that is empty."""
-        parts = self._parts
-        self._sources = {source.slot: source for source in sources_of(binding.id, schema)}
-        fields = {slot: (s.field.name, s.field.type) for slot, s in self._sources.items() if s.field}
-        parts.labels = Labels(base_name or None, schema.table_name if schema else None, fields)
+    def __init__(self, tables: BindingTables, layout: Layout, schema: TableSchema | None) -> None:
+        self._tables = tables
+        self._layout = layout
+        self._schema = schema
+        self._sources = {source.slot: source for source in column_sources(tables.resource_id, schema)}
 
-        own = parts.name_own(binding, self._layout.schema)
+    def declare(self, binding: Binding, base_name: str | None, now: str) -> None:
+        """Creates the binding's tables, and gives every field its column, even one that is empty."""
+        tables = self._tables
+        fields = {slot: source.field for slot, source in self._sources.items() if source.field}
+        tables.labels = Labels(base_name, self._schema.table_name if self._schema else None, fields)
+        tables.name_own(binding, self._layout.schema)
+        self._inherit_columns()
         for source in self._sources.values():
-            own.add(source.slot, source.stem, source.kind)
+            tables.own.add_column(source.slot, source.stem, source.kind)
         if self._layout.soft_deletes:
-            own.add("_deleted_at", "_deleted_at", "datetime")
-        if not own.present:
-            parts.start_over(now)
+            tables.own.add_column("_deleted_at", "_deleted_at", "datetime")
+        if not tables.own.present:
+            tables.create_own(now)
         if self._layout.child_tables:
-            declare_children(parts, self._sources.values())
+            declare_children(tables, self._sources.values())
         if self._layout.history:
-            parts.history()
-        parts.save()
+            tables.history()
+        tables.save()
 
     def write(self, documents: list[Json], now: str) -> None:
-        resource_id, own = self._parts.resource_id, self._parts.own
-        gone = [id_of(resource_id, doc) for doc in documents if doc["_meta"]["op"] == "d"]
-        live = [doc for doc in documents if doc["_meta"]["op"] != "d"]
-        records = {id_of(resource_id, doc): values_of(resource_id, doc) for doc in live}
-        outline = self._parts.outline
+        """Stores whole records and tombstones, each for a different record."""
+        tables = self._tables
+        resource_id = tables.resource_id
+        outline_before = tables.outline
+        gone = []
+        records = {}
+        rows = []
+        for document in documents:
+            record_id = row_id(resource_id, document)
+            if document["_meta"]["op"] == "d":
+                gone.append(record_id)
+                continue
+            values = filled_values(resource_id, document)
+            records[record_id] = values
+            rows.append(
+                {"id": record_id, "created_time": document.get("createdTime"), "_synced_at": now, **values}
+            )
 
-        rows = [
-            {"id": id, "created_time": doc.get("createdTime"), "_synced_at": now, **values}
-            for (id, values), doc in zip(records.items(), live, strict=True)
-        ]
         if self._layout.child_tables:
-            write_children(self._parts, self._sources, rows, [] if self._layout.soft_deletes else gone)
-        own.write(rows)
-        if gone and self._layout.soft_deletes:
-            mark = quote(own.columns["_deleted_at"].name)
-            sql = f"UPDATE {own.sql} SET {mark} = ?, _synced_at = ? WHERE id IN ({marks(gone)})"
-            self._db.execute(sql, now, now, *gone)
-        elif gone:
-            self._db.execute(f"DELETE FROM {own.sql} WHERE id IN ({marks(gone)})", *gone)
+            write_children(tables, self._sources, rows, [] if self._layout.soft_deletes else gone)
+        tables.own.write(rows)
+        if gone:
+            self._delete(gone, now)
         if self._layout.history:
-            write_versions(self._parts, records, gone, now)
-        if outline != self._parts.outline:
-            self._parts.save()
+            write_versions(tables, records, gone, now)
+        if tables.outline != outline_before:
+            tables.save()
+
+    def _delete(self, record_ids: list[str], now: str) -> None:
+        own = self._tables.own
+        is_gone = f"id IN ({placeholders(record_ids)})"
+        if self._layout.soft_deletes:
+            deleted_at = quote(own.columns["_deleted_at"].name)
+            sql = f"UPDATE {own.sql} SET {deleted_at} = ?, _synced_at = ? WHERE {is_gone}"
+            own.database.execute(sql, now, now, *record_ids)
+        else:
+            own.database.execute(f"DELETE FROM {own.sql} WHERE {is_gone}", *record_ids)
+
+    def _inherit_columns(self) -> None:
+        """Where the whole Airtable table has been replaced, its fields take the columns of their names."""
+        columns = self._tables.own.columns
+        old_fields = {
+            column: slot
+            for slot, column in columns.items()
+            if slot.startswith("fld") and field_id_of(slot) == slot
+        }
+        if not self._schema or self._schema.field_ids.intersection(old_fields.values()):
+            return
+        for source in self._sources.values():
+            if old_id := old_fields.pop(Column(source.stem, source.kind), None):
+                self._tables.replace_field(old_id, source.slot)

@@ -6,16 +6,30 @@ from typing import Any
 from ..airtable.responses import Json
 from ..airtable.schema import Field
 from ..engine.commits import TableSchema
-from ..settings.resource_id import BASES, COMMENTS, TABLES, TABLES_ID, ResourceId
-from .names import snake, snake_or_id
-from .values import FIT
+from ..settings.resource_id import BASES, COMMENTS, RECORDS, TABLES, ResourceId
+from .names import snake_case, snake_case_or_id
+from .values import CONVERTERS
 
-_LISTINGS = {
+_LISTING_COLUMNS = {
     BASES: {"name": "text", "permissionLevel": "text"},
-    TABLES: {"baseId": "text", "name": "text", "description": "text", "primaryFieldId": "text"}
-    | {"fields": "json", "views": "json"},
-    COMMENTS: {"recordId": "text", "text": "text", "author": "json", "lastUpdatedTime": "datetime"}
-    | {"parentCommentId": "text", "mentioned": "json", "reactions": "json", "attachments": "json"},
+    TABLES: {
+        "baseId": "text",
+        "name": "text",
+        "description": "text",
+        "primaryFieldId": "text",
+        "fields": "json",
+        "views": "json",
+    },
+    COMMENTS: {
+        "recordId": "text",
+        "text": "text",
+        "author": "json",
+        "lastUpdatedTime": "datetime",
+        "parentCommentId": "text",
+        "mentioned": "json",
+        "reactions": "json",
+        "attachments": "json",
+    },
 }
 
 _PERSON = {"id": "text", "email": "text", "name": "text"}
@@ -37,49 +51,55 @@ _KEYS = {
 
 
 @dataclass(frozen=True)
-class Source:
+class ColumnSource:
     """What fills one column."""
 
     slot: str
+    """A field's id, or a document's key."""
     stem: str
+    """The name that its column gets, if that is free."""
     kind: str
     field: Field | None = None
 
     @property
     def is_list(self) -> bool:
+        """Whether its values are lists."""
         return bool(self.field and self.field.kind == "list")
 
     @property
     def keys(self) -> dict[str, str]:
-        """Of its object, or of each item of its list, with their kinds."""
-        field = self.field
-        return (
-            _KEYS.get(field.result_type or field.type, {})
-            if field and not (field.as_text or field.hashed)
-            else {}
-        )
+        """The keys of its object, or of each item of its list, with their kinds."""
+        if not self.field or self.field.as_text or self.field.hashed:
+            return {}
+        return _KEYS.get(self.field.result_type or self.field.type, {})
 
 
-def sources_of(resource_id: ResourceId, schema: TableSchema | None) -> list[Source]:
-    if not schema or resource_id.kind in _LISTINGS:
-        return [Source(key, snake(key), kind) for key, kind in _LISTINGS[resource_id.kind].items()]
-    sources = [
-        Source(id, snake_or_id(field.name, "field", id), field.kind if field.kind in FIT else "json", field)
-        for id, field in schema.columns.items()
-    ]
-    return sources + [
-        Source(key, snake(key), "integer") for key in ["commentCount"] if schema.has_comment_count
-    ]
+def column_sources(resource_id: ResourceId, schema: TableSchema | None) -> list[ColumnSource]:
+    """The sources of a binding's columns. Metadata has no schema."""
+    if resource_id.kind != RECORDS or not schema:
+        return [
+            ColumnSource(key, snake_case(key), kind)
+            for key, kind in _LISTING_COLUMNS[resource_id.kind].items()
+        ]
+    sources = []
+    for field in schema.columns.values():
+        kind = field.kind if field.kind in CONVERTERS else "json"
+        sources.append(ColumnSource(field.id, snake_case_or_id(field.name, "field", field.id), kind, field))
+    if schema.has_comment_count:
+        sources.append(ColumnSource("commentCount", "comment_count", "integer"))
+    return sources
 
 
-def id_of(resource_id: ResourceId, document: Json) -> str:
-    """A copied base repeats its table ids, so a row of `tables` has the base's too."""
-    return f"{document['baseId']}/{document['id']}" if resource_id == TABLES_ID else str(document["id"])
+def row_id(resource_id: ResourceId, document: Json) -> str:
+    """A document's key. A copied base repeats its table ids, so a row of `tables` has the base's too."""
+    return f"{document['baseId']}/{document['id']}" if resource_id.kind is TABLES else str(document["id"])
 
 
-def values_of(resource_id: ResourceId, document: Json) -> dict[str, Any]:
-    """By slot, without the empty and errored ones."""
-    keys = _LISTINGS.get(resource_id.kind)
-    cells = {key: document.get(key) for key in keys} if keys else document["fields"]
-    cells = cells | {"commentCount": document["commentCount"]} if "commentCount" in document else cells
-    return {slot: value for slot, value in cells.items() if value is not None}
+def filled_values(resource_id: ResourceId, document: Json) -> dict[str, Any]:
+    """A document's values by slot, without the empty and errored ones."""
+    if resource_id.kind is RECORDS:
+        values = {slot: value for slot, value in document["fields"].items() if value is not None}
+        if document.get("commentCount") is not None:
+            values["commentCount"] = document["commentCount"]
+        return values
+    return {key: document[key] for key in _LISTING_COLUMNS[resource_id.kind] if document.get(key) is not None}

@@ -9,10 +9,15 @@ from typing import Any, ClassVar
 from filelock import FileLock, Timeout
 
 from ..errors import DestinationError, SettingsError
-from .database import Database, Row, number_for
+from .database import Database, NoDatabase, Row, RowsRefused, stable_number
+
+_UNUSABLE_FILE = ("SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+_ONE_STATEMENT = ("SQLITE_ERROR", "SQLITE_CONSTRAINT", "SQLITE_TOOBIG", "SQLITE_MISMATCH", "SQLITE_RANGE")
 
 
 class Sqlite(Database):
+    """A SQLite file."""
+
     # "JSON TEXT" keeps SQLite from turning the JSON text 12.5 into a number.
     types: ClassVar = {
         "text": "TEXT",
@@ -24,13 +29,17 @@ class Sqlite(Database):
         "json": "JSON TEXT",
     }
     holds_nul = True
+    driver_error = sqlite3.Error
 
     def __init__(self, path: Path, *, create: bool) -> None:
-        self.label, self.home = str(path), "main"
+        self.label = str(path)
+        self.home = "main"
+        self._schema_rows: dict[str, int] = {}
+        """The rowid of each table in sqlite_master, which has no index."""
         self._path = path.resolve()
         self._open = ExitStack()
         if not create and not path.exists():
-            raise SettingsError(f"There is no {path}. Run `sync` first, or give its URL with --from.")
+            raise NoDatabase(f"There is no {path}. Run `sync` first, or give its URL with --from.")
         with self._plain_errors():
             self._connection = sqlite3.connect(
                 path, timeout=60, isolation_level=None, check_same_thread=False
@@ -47,6 +56,26 @@ class Sqlite(Database):
             self.execute("BEGIN" if read_only else "BEGIN IMMEDIATE")
             yield
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        self.execute("SAVEPOINT binding")
+        try:
+            yield
+        except Exception as error:
+            is_sqlite_error = isinstance(error, sqlite3.Error)
+            if not self._connection.in_transaction or (
+                is_sqlite_error and not _code(error).startswith(_ONE_STATEMENT)
+            ):
+                raise
+            self.execute("ROLLBACK TO binding")
+            self.execute("RELEASE binding")
+            if is_sqlite_error:
+                raise RowsRefused(
+                    f"{self.label} refuses its rows: {error}. Fix that in the database."
+                ) from None
+            raise
+        self.execute("RELEASE binding")
+
     def execute(self, sql: str, *parameters: Any) -> list[Row]:
         return self._connection.execute(sql, parameters).fetchall()
 
@@ -58,22 +87,30 @@ class Sqlite(Database):
 
     def try_lock(self, capture: str) -> bool:
         try:
-            lock = FileLock(f"{self._path}.{number_for(capture) % 16**8:08x}.lock", thread_local=False)
+            lock = FileLock(f"{self._path}.{stable_number(capture) % 16**8:08x}.lock", thread_local=False)
             self._open.enter_context(lock.acquire(blocking=False))
         except Timeout:
             return False
         return True
 
     def exists(self, schema: str, name: str) -> bool:
-        return bool(self.execute("SELECT 1 FROM sqlite_master WHERE name = ? COLLATE NOCASE", name))
+        sql = "SELECT 1 FROM pragma_table_info(?) UNION ALL SELECT 1 FROM pragma_index_info(?)"
+        return bool(self.execute(sql, name, name))
 
     def has_key(self, schema: str, name: str, key_name: str) -> bool:
-        return bool(
-            self.execute("SELECT 1 FROM sqlite_master WHERE name = ? AND instr(sql, ?)", name, key_name)
-        )
+        if name not in self._schema_rows:
+            newest = next(reversed(self._schema_rows.values()), 0)
+            self._schema_rows.update(
+                self.execute("SELECT name, rowid FROM sqlite_master WHERE rowid > ?", newest)
+            )
+        sql = "SELECT 1 FROM sqlite_master WHERE name = ? AND instr(sql, ?)"
+        if self.execute(f"{sql} AND rowid = ?", name, key_name, self._schema_rows.get(name)):
+            return True
+        self._schema_rows.clear()
+        return bool(self.execute(sql, name, key_name))
 
     def column_names(self, schema: str, name: str) -> set[str]:
-        return {row[0] for row in self.execute("SELECT name FROM pragma_table_info(?)", name)}
+        return set(self.column("SELECT name FROM pragma_table_info(?)", name))
 
     def ensure_schema(self, schema: str) -> None:
         """There is only one."""
@@ -96,14 +133,20 @@ class Sqlite(Database):
         try:
             yield
         except sqlite3.Error as error:
-            problem, code = f"Can't use {self.label}: {error}.", getattr(error, "sqlite_errorname", "")
-            if code.startswith(("SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
+            problem = f"Can't use {self.label}: {error}."
+            code = _code(error)
+            if code.startswith(_UNUSABLE_FILE):
                 raise SettingsError(
                     f"{problem} Check the path and its permissions. An absolute one takes four slashes."
                 ) from None
-            remedy = "Mend that"
+            remedy = "Fix that"
             if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 remedy = "The disk may be full: free some space"
             elif code.startswith("SQLITE_BUSY"):
                 remedy = "End the other program's transaction"
             raise DestinationError(f"{problem} {remedy}, and run it again. Nothing is lost.") from None
+
+
+def _code(error: Exception) -> str:
+    """SQLite's name for an error, such as SQLITE_FULL."""
+    return getattr(error, "sqlite_errorname", None) or "SQLITE_ERROR"

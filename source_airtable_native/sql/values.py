@@ -24,18 +24,19 @@ def _date(value: Any) -> str | None:
 
 def _datetime(value: Any) -> str | None:
     try:
-        return (
-            value if datetime.fromisoformat(value).tzinfo and value[10] == "T" and value[-1] == "Z" else None
-        )
+        datetime.fromisoformat(value)
     except (TypeError, ValueError):
         return None
+    is_utc_time = value[10:11] == "T" and value.endswith("Z")
+    return str(value) if is_utc_time else None
 
 
 def as_json(value: Any) -> str:
+    """The value as compact JSON text."""
     return orjson.dumps(value).decode()
 
 
-FIT: dict[str, Callable[[Any], Any]] = {
+CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "text": lambda value: value if type(value) is str else None,
     "number": _number,
     "integer": _integer,
@@ -48,6 +49,7 @@ FIT: dict[str, Callable[[Any], Any]] = {
 
 
 def has_nul(value: Any) -> bool:
+    """Whether the value holds the NUL character anywhere."""
     if type(value) is str:
         return "\x00" in value
     return type(value) in (list, dict) and b"\\u0000" in orjson.dumps(value)
@@ -59,9 +61,10 @@ def without_nul(name: str) -> str:
 
 
 def kind_of_value(value: Any) -> str:
-    """For a key of an object, which no schema describes."""
+    """The kind of column for a key of an object, which no schema describes."""
     return {str: "text", bool: "boolean", int: "number", float: "number"}.get(type(value), "json")
 
 
 def timestamp(time: float) -> str:
+    """A time as both databases read it, in microseconds."""
     return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

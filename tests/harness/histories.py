@@ -9,11 +9,13 @@ from collections import defaultdict
 from contextlib import closing
 from tempfile import TemporaryDirectory
 
+from source_airtable_native.destinations.lines.schemas import document_schema
 from source_airtable_native.sandbox import Reply, refusal
+from source_airtable_native.settings.resource_id import ResourceId
 from source_airtable_native.sql.books import Layout
 
 from .private_fields import MARKER, PrivateFields
-from .story import DAY, HOUR, MINUTE, Story, is_read, source
+from .story import DAY, HOUR, MINUTE, PLAIN, Story, is_read, source
 
 FAULTS = [
     refusal(500, "SERVER_ERROR"),
@@ -34,7 +36,17 @@ VALUES = {
 }
 COMPUTED = ("formula", "rollup", "multipleLookupValues", "lastModifiedTime")
 
-EDITS = {"edit": 14, "create": 5, "delete": 5, "restore": 1.5, "late_edit": 3, "cross_filter": 4}
+EDITS = {
+    "edit": 14,
+    "edit_elsewhere": 3,
+    "comment": 2,
+    "add_table": 0.7,
+    "create": 5,
+    "delete": 5,
+    "restore": 1.5,
+    "late_edit": 3,
+    "cross_filter": 4,
+}
 SCHEMA = dict.fromkeys(
     ("rename_field", "swap_names", "add_field", "delete_field", "retype", "edit_formula"), 1
 )
@@ -113,11 +125,26 @@ class World:
         self.tables = self._make_tables(dice, sliced)
         story.wait(dice.choice([0, 2 * HOUR]))
 
-        self.interval = dice.choice([5, 20]) * MINUTE
-        self.nightly = dice.random() < 0.5
-        story.bind(*self.tables, interval=f"PT{self.interval}S")
-        for binding in self.host.bindings:
-            binding.resource["schedule"] = "55 23 * * *" if self.nightly else "30 */3 * * *"
+        # Most histories leave the interval and the schedule at their defaults.
+        stated_interval = dice.choice([None, None, None, 5 * MINUTE, 20 * MINUTE])
+        self.interval = stated_interval or 15 * MINUTE
+        self.nightly = dice.random() < 0.7
+        story.bind(*self.tables, **({"interval": f"PT{stated_interval}S"} if stated_interval else {}))
+        for binding in self.host.bindings if not self.nightly else ():
+            binding.resource["schedule"] = "30 */3 * * *"
+
+        self.comments = None
+        """The resource id of the orders' comments, if they are captured."""
+        if dice.random() < 0.3:
+            self.comments = f"{story.base.id}/{self.tables[0].id}/comments"
+            story.config["advanced"]["discover_comments"] = True
+            story.bind(self.comments)
+            del story.config["advanced"]["discover_comments"]
+        self.elsewhere = []
+        """The tables of a second base. `sync` finds them by discovery."""
+        self.second_base = story.sandbox.add_base("Depot") if dice.random() < 0.4 else None
+        if self.second_base:
+            self._add_table_elsewhere("Stock")
 
         self.choices = {table: {} for table in self.tables}
         """The ids behind each binding's options."""
@@ -130,8 +157,9 @@ class World:
         self.was_absent = defaultdict(set)
         self.calm_after = 0
         """When what the steps have set off is over."""
-        self.owed_to_schedule = False
-        """Something happened that only the scheduled scan promises to mend."""
+        self.owed_tables = set()
+        """Where something happened that only the scheduled scan promises to fix."""
+        self.owed_records = set()
         self.retyped = False
         self.hidden_long = False
         self.feed_all_along = "webhook:manage" in story.token.scopes
@@ -162,6 +190,19 @@ class World:
                 table.create(self._row(table, dice.randrange(60)))
         return [orders, customers]
 
+    def _add_table_elsewhere(self, name):
+        table = self.story.table(PLAIN, 3, name, self.second_base)
+        resource_id = f"{table.base.id}/{table.id}"
+        found = {"recommendedName": name, "resourcePath": [resource_id], "key": ["/id"]}
+        found["resourceConfig"] = {"name": f"Depot/{name}", "id": resource_id}
+        found["documentSchema"] = document_schema(ResourceId.parse(resource_id))
+        binding = self.host.bind(found)
+        binding.path = [resource_id]
+        self.elsewhere.append(table)
+        if self.database:
+            self.host.discovers = True
+            self.host.unlisted.append(binding)
+
     def close(self):
         if self.private:
             self.private.close()
@@ -177,7 +218,9 @@ class World:
                 self.was_absent[table] |= table.records.keys() - self.truth(table).keys()
 
     def _check_document(self, binding, document):
-        table = next(table for table in self.tables if self.story.binding(table) is binding)
+        table = next((table for table in self.tables if self.story.binding(table) is binding), None)
+        if not table:
+            return
         assert SECRET not in str(document) or not self.choices[table].get("secret"), (
             "leaked an excluded field"
         )
@@ -187,8 +230,9 @@ class World:
             assert document["id"] in self.was_absent[table], f"deleted the live record {document['id']}"
 
     def _check_rate(self):
-        times = [call.time for call in self.story.sandbox.calls if call.base_id]
-        assert all(later - time >= 1 for time, later in zip(times, times[5:], strict=False)), "too fast"
+        for base_id in self.story.sandbox.bases:
+            times = [call.time for call in self.story.sandbox.calls if call.base_id == base_id]
+            assert all(later - time >= 1 for time, later in zip(times, times[5:], strict=False)), "too fast"
 
     # What must hold when things are calm
 
@@ -199,30 +243,41 @@ class World:
         self.retyped = False
         # The feed looks again after a minute, and not after an hour.
         heard = any("/webhooks" in call.path and call.status == 200 for call in self.story.sandbox.calls)
-        self.owed_to_schedule |= self.hidden_long and heard
-        for table in self.tables if not self.owed_to_schedule else ():
-            copy, truth = self.copy(table), self.truth(table)
-            polled = any(field["type"] == "lastModifiedTime" for field in table.fields.values())
-            mode = self.story.binding(table).resource.get("sync_mode")
-            polled = mode == "incremental" or (polled and mode != "full_refresh")
-            if polled and not (self.feed_all_along and self.story.base.webhooks.live()):
-                # A poll sees neither deletes nor computed values, but it does see a record leave the filter.
-                assert not (copy.keys() - truth.keys()) & table.records.keys(), "kept a record that has left"
-                computed = {field["name"] for field in table.fields.values() if field["type"] in COMPUTED}
-                copy, truth = (
-                    {
-                        id: {k: v for k, v in side[id].items() if k not in computed}
-                        for id in truth
-                        if id in side
-                    }
-                    for side in (copy, truth)
-                )
-            _assert_equal(copy, truth, f"{table.name} is stale")
+        if self.hidden_long and heard:
+            self.owed_tables.update(self.tables)
+        self.hidden_long = False
+        for table in self.tables:
+            if table not in self.owed_tables:
+                self._check_fresh(table)
+        for table in self.elsewhere:
+            if table not in self.owed_tables:
+                _assert_equal(self.story.copy(table), source(table), f"{table.name} is stale")
+        if self.owed_tables:
+            self._check_after_schedule()
 
-    def settle(self):
-        """After the scheduled scan the destination equals the source, and then nothing more is sent."""
+    def _check_fresh(self, table):
+        copy, truth = (
+            {id: cells for id, cells in side.items() if id not in self.owed_records}
+            for side in (self.copy(table), self.truth(table))
+        )
+        polled = any(field["type"] == "lastModifiedTime" for field in table.fields.values())
+        mode = self.story.binding(table).resource.get("sync_mode")
+        polled = mode == "incremental" or (polled and mode != "full_refresh")
+        if polled and not (self.feed_all_along and self.story.base.webhooks.live()):
+            # A poll sees neither deletes nor computed values, but it does see a record leave the filter.
+            assert not (copy.keys() - truth.keys()) & table.records.keys(), "kept a record that has left"
+            computed = {field["name"] for field in table.fields.values() if field["type"] in COMPUTED}
+            copy, truth = (
+                {id: {k: v for k, v in side[id].items() if k not in computed} for id in truth if id in side}
+                for side in (copy, truth)
+            )
+        _assert_equal(copy, truth, f"{table.name} is stale")
+
+    def _check_after_schedule(self):
+        """After the scheduled scan the destination equals the source, and nothing is owed any more."""
         story = self.story
-        if self.nightly:
+        story.sandbox.faults.clear()
+        if self.nightly or self.elsewhere:
             self.host.kill()
             story.wait(DAY)
             story.restart(then=10 * MINUTE)
@@ -232,9 +287,27 @@ class World:
             _assert_equal(self.copy(table), self.truth(table), f"{table.name} is wrong")
             bare = self.copy(table, flow_document=False)
             _assert_equal(bare, self.truth(table), f"{table.name} is wrong without flow_document")
-            story.sent(table)
+        for table in self.elsewhere:
+            _assert_equal(story.copy(table), source(table), f"{table.name} is wrong")
+        if self.comments:
+            orders = self.tables[0]
+            texts = {
+                each["id"]: each["text"] for id in orders.records for each in orders.comments.get(id, ())
+            }
+            copied = {id: row["text"] for id, row in story.rows(self.comments).items()}
+            _assert_equal(copied, texts, "The comments are wrong")
+        self.owed_tables.clear()
+        self.owed_records.clear()
+
+    def settle(self):
+        """In the end the destination equals the source, and then nothing more is sent."""
+        story = self.story
+        self._check_after_schedule()
+        resources = [binding.path[0] for binding in self.host.bindings]
+        for resource in resources:
+            story.sent(resource)
         story.restart(then=self.interval + MINUTE)
-        assert [story.sent(table) for table in self.tables] == [[], []], "repeated itself"
+        assert not any(map(story.sent, resources)), "repeated itself"
         self._check_rate()
         if self.private:
             self.private.check(self.database)
@@ -298,6 +371,34 @@ class World:
             table.update(record, {field: row[field]})
             self.note_absences()
 
+    def edit_elsewhere(self, which, record, value):
+        if table := pick(self.elsewhere, which):
+            record = pick(table.records, record)
+            if value % 4 == 0 or not record:
+                table.create({"Qty": value})
+            elif value % 4 == 1:
+                table.delete(record)
+            else:
+                table.update(record, {"Qty": value})
+
+    def add_table(self, *_):
+        if self.second_base and self.database:
+            self._add_table_elsewhere(self._new_name())
+            self._busy_for(HOUR)  # Discovery is hourly.
+            if self.story.switches.skip_rate:
+                self.owed_tables.add(self.elsewhere[-1])
+
+    def comment(self, record, which, value):
+        orders = self.tables[0]
+        if record := pick(orders.records, record % 3):
+            comments = orders.comments.get(record)
+            if not comments or which % 3 == 0:
+                orders.comment(record, f"Comment {value}")
+            elif which % 3 == 1:
+                comments[-1]["text"] = f"Edited {value}"
+            else:
+                comments.pop()
+
     def cross_filter(self, which, record, _):
         table = pick(self.tables, which)
         if record := pick(table.records, record):
@@ -321,7 +422,7 @@ class World:
             table.restore(record)
             if field % 2:
                 table.update(record, self._row(table, value))
-            self.owed_to_schedule = True  # It keeps its old modified time.
+            self.owed_records.add(record)  # It keeps its old modified time.
 
     def late_edit(self, which, record, value):
         """The edit comes just before a read, and shows only after it."""
@@ -380,7 +481,7 @@ class World:
         if field and not (self.private and field["id"] in self.private.tainted):
             table.change_field(field["id"], type=pick(kinds, kind))
             # There and back between two schema reads changes cells, and leaves no trace.
-            self.owed_to_schedule |= self.retyped
+            self.owed_tables.update(self.tables if self.retyped else ())
             self.retyped = True
 
     def edit_formula(self, which, number, _):
@@ -422,7 +523,7 @@ class World:
     def toggle_table(self, which, *_):
         table, base = pick(self.tables, which), self.story.base
         base.delete_table(table) if table.id in base.tables else base.restore_table(table)
-        self.owed_to_schedule |= table is self.tables[0]  # Lookups of it were empty meanwhile.
+        self.owed_tables.update(set(self.tables) - {table})  # Lookups of it were empty meanwhile.
 
     def toggle_access(self, *_):
         self.story.token.withdrawn ^= {self.story.base.id}
@@ -443,7 +544,7 @@ class World:
 
     def skip_records(self, *_):
         self.story.switches.skip_rate = 0.3
-        self.owed_to_schedule = True
+        self.owed_tables.update([*self.tables, *self.elsewhere])
 
     def hit_cap(self, *_):
         self.story.switches.monthly_cap_reached = True
@@ -498,7 +599,7 @@ class World:
         self.backfill(which)
 
     def toggle_binding(self, which, *_):
-        pick(self.host.bindings, which).disable ^= True
+        self.story.binding(pick(self.tables, which)).disable ^= True
         self.restart()
 
     def change_options(self, which, records, fields):

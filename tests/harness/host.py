@@ -11,8 +11,8 @@ from source_airtable_native.flow.handlers import handle
 from .collection import Collection, check_schema
 
 
-class Killed(Exception):
-    pass
+class Killed(BaseException):
+    """The process dies. Nothing in the connector can catch that."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import random
 from datetime import UTC, datetime
 from functools import partial
@@ -56,6 +57,18 @@ def body(call):
     return json.loads(call.content or "{}")
 
 
+class Faults(logging.Handler):
+    """A fault in the connector only makes one binding wait, so a story could pass in spite of it."""
+
+    def __init__(self):
+        super().__init__(logging.WARNING)
+        self.messages = []
+
+    def emit(self, record):
+        if "fault in the connector" in record.getMessage():
+            self.messages.append(record.getMessage())
+
+
 class Story:
     def __init__(self, seed=0, database=None):
         """With the URL of a database, the host is `sync` instead of Flow."""
@@ -70,7 +83,7 @@ class Story:
         self.base = self.sandbox.add_base("Shop")
         self.config = {
             "credentials": {"access_token": TOKEN},
-            "advanced": {"api_base_url": "http://127.0.0.1", "monthly_call_budget": 0},
+            "advanced": {"api_base_url": "http://127.0.0.1"},
         }
         self.seams = Seams(
             self.sandbox.transport(),
@@ -78,11 +91,17 @@ class Story:
             jitter=random.Random(seed).random,
         )
         self.host = (partial(SyncHost, database) if database else Host)(self.loop, self.seams, self.config)
+        self.faults = Faults()
+        logging.getLogger("source_airtable_native").addHandler(self.faults)
         self._seen = {}
         self._counted = 0
 
     def now(self):
         return START + self.loop.time()
+
+    def lift_budget(self):
+        """For a story that needs the usual intervals under a load that the default budget would slow down."""
+        self.config["advanced"]["monthly_call_budget"] = 0
 
     def table(self, fields=POLLED, count=0, name="Items", base=None):
         table = (base or self.base).add_table(name, fields)
@@ -140,6 +159,7 @@ class Story:
 
     def assert_exact(self, *tables):
         for table in tables:
+            assert table.records, "an empty copy would pass"
             assert self.copy(table) == source(table)
 
     def on_call(self, action, when=is_read, skip=0, times=1):
@@ -162,6 +182,8 @@ class Story:
             self.host.kill()
         finally:
             self.loop.close()
+            logging.getLogger("source_airtable_native").removeHandler(self.faults)
+        assert self.faults.messages == []
 
 
 def _id(resource):

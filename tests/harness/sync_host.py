@@ -5,16 +5,15 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime
+from functools import partial
+from unittest.mock import patch
 
+from source_airtable_native.api.source import Source
+from source_airtable_native.api.sync import SyncOptions, sync_database
 from source_airtable_native.config import Endpoint, Resource
-from source_airtable_native.engine.bindings import Binding as EngineBinding
-from source_airtable_native.engine.capture import Options
-from source_airtable_native.engine.connection import connect
-from source_airtable_native.settings.resource_id import ResourceId
+from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
 from source_airtable_native.sql.books import Layout
-from source_airtable_native.sql.destination import Destination
-from source_airtable_native.sql.sync import sync
-from source_airtable_native.sql.urls import open_database
+from source_airtable_native.sql.destination import SqlDestination
 
 from .host import Binding, Host, Killed
 
@@ -76,15 +75,21 @@ class SqlCopy:
                     assert column["field_name"] not in cells, "a value is in two columns"
                     convert = {"json": json.loads, "boolean": bool}.get(column["kind"], lambda same: same)
                     cells[column["field_name"]] = convert(value)
-            records[row["id"]] = {"fields": cells}
+            records[row["id"]] = {"fields": cells, "text": row.get("text")}
         return records
 
 
 class SyncHost(Host):
+    """Runs `sync` as its command does, through api/."""
+
     def __init__(self, url, *arguments):
         super().__init__(*arguments)
         self.url = url
         self.layout = Layout()
+        self.resync = []
+        self.discovers = False
+        self.unlisted = []
+        """The bindings that are left to discovery."""
 
     def bind(self, found, **settings):
         copy = SqlCopy(self.url, found["resourcePath"][0])
@@ -95,46 +100,48 @@ class SyncHost(Host):
         self.kill()
 
     async def _launch(self):
-        listed = {ResourceId.parse(binding.path[0]): binding for binding in self._enabled()}
         bindings = [
-            EngineBinding(
-                id, Resource.model_validate(binding.resource), number, str(id), "", str(binding.backfill)
-            )
-            for number, (id, binding) in enumerate(listed.items())
+            BindingSettings(Resource.model_validate(b.resource), disabled=b.disable, backfill=str(b.backfill))
+            for b in self.bindings
+            if not any(b is each for each in self.unlisted)
         ]
-
-        async def bind(state):
-            off = [
-                (ResourceId.parse(b.path[0]), Resource.model_validate(b.resource))
-                for b in self.bindings
-                if b.disable
-            ]
-            return bindings, Options(disabled=off)
-
+        settings = CaptureSettings(Endpoint.model_validate(self.config), bindings, discovers=self.discovers)
         await asyncio.sleep(1)
-        db = open_database(self.url, create=True)
-        with closing(Destination(db, "acmeCo/airtable", self.layout, self.seams.clock)) as destination:
-            self._watch(db, destination, listed)
-            async with connect(Endpoint.model_validate(self.config), self.seams) as connection:
-                await sync(connection, destination, bind)
+        with patch("source_airtable_native.api.sync.SqlDestination", self._watched_destination):
+            await sync_database(
+                Source(settings, self.seams), SyncOptions(self.url, resync=self.resync, layout=self.layout)
+            )
 
-    def _watch(self, db, destination, listed):
-        """Kills in the middle of a transaction, and notes the documents that were stored."""
-        execute_many, write = db.execute_many, destination.write
+    def _watched_destination(self, *arguments):
+        """The real one, which can be killed within a transaction, and whose stored documents are noted."""
+        host = self
 
-        def mortal(sql, rows):
-            execute_many(sql, rows)
-            if self.kill_after is not None:
-                self.kill_after -= 150
-                if self.kill_after < 0:
-                    self.kill_after = None
-                    raise Killed
+        class Watched(SqlDestination):
+            async def open(self):
+                state = await super().open()
+                self._database.execute_many = partial(host._mortal, self._database.execute_many)
+                return state
 
-        def noting(commits):
-            write(commits)
-            for commit in commits:
-                for document in commit.documents:
-                    listed[commit.binding.id].collection.documents.append(document)
-                    self.on_commit(listed[commit.binding.id], document)
+            async def write(self, commits):
+                refusals = await super().write(commits)
+                refused = {refusal.resource_id for refusal in refusals}
+                for commit in commits:
+                    if commit.documents and commit.binding.id not in refused:
+                        host._note_stored(str(commit.binding.id), commit.documents)
+                return refusals
 
-        db.execute_many, destination.write = mortal, noting
+        return Watched(*arguments)
+
+    def _mortal(self, execute_many, sql, rows):
+        execute_many(sql, rows)
+        if self.kill_after is not None and rows:
+            self.kill_after -= 150
+            if self.kill_after < 0:
+                self.kill_after = None
+                raise Killed
+
+    def _note_stored(self, resource_id, documents):
+        (binding,) = [binding for binding in self.bindings if binding.path == [resource_id]]
+        for document in documents:
+            binding.collection.documents.append(document)
+            self.on_commit(binding, document)

@@ -1,9 +1,9 @@
 """The JSON schemas of documents: the discovered one, and the column types sent while capturing."""
 
-from ..airtable.responses import Json
-from ..airtable.schema import Field
-from ..engine.commits import TableSchema
-from ..settings.resource_id import COMMENTS, RECORDS, ResourceId
+from ...airtable.responses import Json
+from ...airtable.schema import Field
+from ...engine.commits import TableSchema
+from ...settings.resource_id import COMMENTS, RECORDS, ResourceId
 
 _TEXT: Json = {"type": "string"}
 _TIME: Json = {"type": "string", "format": "date-time"}
@@ -21,7 +21,10 @@ _TYPES: dict[str, Json] = {
 
 
 def document_schema(resource_id: ResourceId) -> Json:
-    """Leaves `fields` open: Airtable's types are only hints, and one invalid document stops a capture."""
+    """A collection's write schema.
+
+    It leaves `fields` open: Airtable's types are only hints, and one invalid document stops a capture.
+    """
     kind = resource_id.kind
     key = list(kind.key)
     properties: Json = dict.fromkeys(key, _TEXT)

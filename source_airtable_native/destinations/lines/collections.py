@@ -6,43 +6,48 @@ from collections import defaultdict
 
 import orjson
 
-from ..settings.resource_id import RECORDS, ResourceId
-from .requests import Collection
+from ...engine.bindings import Binding
+from ...settings.capture import CollectionSpec
+from ...settings.resource_id import RECORDS
 
 log = logging.getLogger(__name__)
 
 
-def collection_problems(name: str, resource_id: ResourceId, collection: Collection) -> list[str]:
-    about, key = f'Binding "{name}": collection {collection.name}', resource_id.key_pointers
-    if collection.key and collection.key != key:
+def collection_problems(binding: Binding, collection: CollectionSpec) -> list[str]:
+    """Why Flow would reject the binding's documents."""
+    about = f'Binding "{binding.name}": collection {collection.name}'
+    key = binding.id.key_pointers
+    if collection.key and list(collection.key) != key:
         return [
             f"{about} is keyed on {', '.join(collection.key)}, and must be keyed on {', '.join(key)}. "
             "Discover again and reset the collection, or choose a new one."
         ]
-    if not isinstance(schema := collection.write_schema, dict):
+    schema = collection.write_schema
+    if not isinstance(schema, dict):
         return []
+    holds_records = binding.id.kind == RECORDS
     parts = (schema, schema.get("$defs", {}).get("flow://connector-schema", {}))
-    required = {f"/{field}" for part in parts for field in part.get("required", ())}
-    in_tombstones = {*key, "/_meta", "/fields"} if resource_id.kind == RECORDS else {*key, "/_meta"}
-    if beyond := sorted(required - in_tombstones):
+    required = {f"/{name}" for part in parts for name in part.get("required", ())}
+    in_tombstones = {*key, "/_meta", "/fields"} if holds_records else {*key, "/_meta"}
+    if missing := sorted(required - in_tombstones):
         return [
-            f"{about} requires {', '.join(beyond)}, which a tombstone does not have. Discover again, "
+            f"{about} requires {', '.join(missing)}, which a tombstone does not have. Discover again, "
             "which replaces its write schema."
         ]
-    if resource_id.kind == RECORDS and b'"merge"' not in orjson.dumps(schema):
+    if holds_records and b'"merge"' not in orjson.dumps(schema):
         log.warning("%s does not merge, so a patch would replace its record. Discover again.", about)
     return []
 
 
-def warn_of_folded_names(name: str, field_names: list[str], collection: Collection) -> None:
+def warn_of_folded_names(name: str, field_names: list[str], collection: CollectionSpec) -> None:
     """Names the fields of which a destination such as BigQuery would silently keep only one.
 
     The collection's projections add the names that its documents have held before, as after a rename.
     """
     projected = {
-        projection.ptr.split("/")[2].replace("~1", "/").replace("~0", "~"): projection.explicit
-        for projection in sorted(collection.projections, key=lambda projection: projection.explicit)
-        if projection.ptr.startswith("/fields/") and projection.ptr.count("/") == 2
+        pointer.removeprefix("/fields/").replace("~1", "/").replace("~0", "~"): is_explicit
+        for pointer, is_explicit in collection.projections.items()
+        if pointer.startswith("/fields/") and pointer.count("/") == 2
     }
     by_folded_name = defaultdict[str, list[str]](list)
     for field_name in dict.fromkeys([*field_names, *projected]):

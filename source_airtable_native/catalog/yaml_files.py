@@ -78,20 +78,24 @@ def _measure(node: Node, depth: int, measured: dict[int, tuple[int, int]]) -> tu
 
 
 def _explain(path: Path, content: bytes, error: MarkedYAMLError) -> str:
-    """The library's own message quotes the file, and so perhaps the token."""
+    """Words for a syntax error. The library's own message quotes the file, and so perhaps the token."""
     problem = re.split(r" with value |, but (?:found|got) ['\"]..", str(error.problem))[0]
-    remedy = "Check the indentation and colons there, and put a formula or other unusual value in quotes."
-    lines = sorted(mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark)
-    # One after a colon shows only on the next line.
-    near = enumerate(content.split(b"\n")[: lines[-1]], 1)
-    if odd := [number for number, text in near if number >= lines[0] - 1 and "\xa0".encode() in text]:
-        lines = odd
-        problem, remedy = "there is a non-breaking space", "Type a plain one instead."
-    elif "\\t" in problem:
-        problem, remedy = "there is a tab", "Use spaces instead."
-    elif "alias" in f"{error.context} {problem}":
-        problem, remedy = "a value starts with *", 'Put it in quotes, as in schedule: "*/5 * * * *".'
-    elif "duplicate key" in problem:
-        remedy = "Keep only one."
-    unclosed = "quoted" in str(error.context) or "flow" in str(error.context)
-    return f"{path}, line {lines[0 if unclosed else -1]}: {problem}. {remedy}"
+    marked = sorted(mark.line + 1 for mark in (error.problem_mark, error.context_mark) if mark)
+    is_unclosed = "quoted" in str(error.context) or "flow" in str(error.context)
+    where = f"{path}, line {marked[0] if is_unclosed else marked[-1]}"
+
+    # A non-breaking space after a colon shows only on the next line.
+    lines = content.split(b"\n")[: marked[-1]]
+    for number, line in enumerate(lines, 1):
+        if number >= marked[0] - 1 and "\xa0".encode() in line:
+            return f"{path}, line {number}: there is a non-breaking space. Type a plain one instead."
+    if "\\t" in problem:
+        return f"{where}: there is a tab. Use spaces instead."
+    if "alias" in f"{error.context} {problem}":
+        return f'{where}: a value starts with *. Put it in quotes, as in schedule: "*/5 * * * *".'
+    if "duplicate key" in problem:
+        return f"{where}: {problem}. Keep only one."
+    return (
+        f"{where}: {problem}. Check the indentation and colons there, and put a formula or other unusual "
+        "value in quotes."
+    )

@@ -1,0 +1,128 @@
+"""Assembles a capture from its source and its destination, and runs it."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..config import Resource
+from ..engine.bindings import Binding
+from ..engine.capture import Capture, Progress
+from ..engine.choice import BindingChoice, choose_bindings
+from ..engine.connection import Connection
+from ..engine.destination import Destination
+from ..engine.names import NameResolver
+from ..engine.options import RunOptions
+from ..engine.state import State
+from ..engine.tasks import gather
+from ..errors import Failure, SettingsError, as_connector_error
+from ..parsing import parse_settings
+from ..settings.resource_id import ResourceId
+from .source import Source
+
+Watch = Callable[[Callable[[], Progress]], AbstractContextManager[None]]
+"""Surrounds a run, and may ask for its progress at any time."""
+
+Prepare = Callable[[Connection, BindingChoice, State], Awaitable[None]]
+
+
+@dataclass
+class Outcome:
+    """How a run has gone so far. It is filled in however the run ends."""
+
+    bindings: list[Binding] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    calls: int = 0
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a front end asks of one run."""
+
+    options: RunOptions = field(default_factory=RunOptions)
+    resync: Sequence[str] = ()
+    """The names of the tables to send again."""
+    watch: Watch | None = None
+    prepare: Prepare | None = None
+    """Runs after the bindings are chosen, and before any is read."""
+    keeps_tokens_fresh: bool = False
+    """Whether OAuth tokens are renewed even while nothing is due."""
+    outcome: Outcome = field(default_factory=Outcome)
+
+
+async def run_capture(source: Source, destination: Destination, run: Run) -> Outcome:
+    """Captures the source into the destination, until cancelled or, with `once`, for one pass."""
+    finished = False
+    problem = ""
+    try:
+        state = await destination.open()
+        _check_catalog(source, state)
+        async with source.connect() as connection:
+            capture = await _assemble(connection, source, destination, state, run)
+            try:
+                await _run(connection, capture, run)
+            except Exception as error:
+                problem = str(as_connector_error(error))
+                raise
+            finished = True
+    finally:
+        await destination.close(finished=finished, problem=problem)
+    return run.outcome
+
+
+async def _assemble(
+    connection: Connection, source: Source, destination: Destination, state: State, run: Run
+) -> Capture:
+    choice = await choose_bindings(connection, source.settings, state)
+    if choice.problems:
+        raise SettingsError(*choice.problems)
+    resync = {await _resolve_resync(connection, name, choice, state) for name in run.resync}
+    if run.prepare:
+        await run.prepare(connection, choice, state)
+    return Capture(connection, destination, state, choice, replace(run.options, resync=resync))
+
+
+async def _run(connection: Connection, capture: Capture, run: Run) -> None:
+    work = [capture.run()]
+    if run.keeps_tokens_fresh:
+        work.append(connection.auth.keep_fresh())
+    try:
+        with run.watch(capture.progress) if run.watch else nullcontext():
+            await gather(work)
+    finally:
+        run.outcome.bindings = capture.bindings
+        run.outcome.failures = capture.failures
+        run.outcome.calls = connection.calls
+
+
+async def _resolve_resync(
+    connection: Connection, name: str, choice: BindingChoice, state: State
+) -> ResourceId:
+    try:
+        resource = parse_settings(Resource, {"name": name}, "The name")
+        resource_id = await NameResolver(connection, state.binding_pins()).resolve(resource)
+    except SettingsError as error:
+        raise SettingsError(f"--resync: {error}") from None
+    is_listed = any(binding.id == resource_id for binding in choice.listed)
+    is_discovered = choice.settings.discovers and resource_id not in dict(choice.disabled)
+    if not (is_listed or is_discovered):
+        raise SettingsError(f'--resync: "{name}" is not captured. Give the name of an enabled binding.')
+    return resource_id
+
+
+def _check_catalog(source: Source, state: State) -> None:
+    """Refuses a run that forgets its file, because it would capture all that the file left out."""
+    catalog = source.catalog
+    if not catalog:
+        return
+    path = catalog.path.resolve() if catalog.path else None
+    if state.common.catalog and not catalog.was_named:
+        before = Path(state.common.catalog)
+        has_moved = path and path.name == before.name and not before.exists()
+        if path != before.resolve() and not has_moved:
+            raise SettingsError(
+                f"Capture {source.settings.name} was set up by {before}, and this run could capture what "
+                "that file leaves out. Give that file, or its successor, as FILE."
+            )
+    leaves_something_out = source.settings.bindings or source.settings.endpoint.bases
+    state.common.catalog = str(path) if leaves_something_out else ""

@@ -1,0 +1,119 @@
+"""Says how fresh each table is, and why, from the stored state alone."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from ..engine.model import DISCOVERY_FAILED, Entry
+from ..engine.read_mode import ReadMode
+from ..engine.spending import month_of
+from ..engine.state import State
+from ..engine.webhook import feed_advice
+from ..errors import SettingsError
+from ..settings.durations import MINUTE, parse_duration
+from ..settings.resource_id import ResourceId
+from .stored import Store
+
+_LATENESS = MINUTE
+
+
+@dataclass(frozen=True)
+class BindingStatus:
+    """The status of one binding. The field names are those of `status --json`."""
+
+    id: str
+    name: str
+    binding: int | None
+    """Its number in the output of `capture`."""
+    last_success: str | None
+    age_seconds: int | None
+    stale: bool
+    """Whether its last success is older than `max_age`."""
+    read: str | None
+    why: str | None
+    no_feed: str | None
+    """Why its base has no change feed."""
+    interval_seconds: float
+    waiting: str | None
+    """Why it is not up to date."""
+
+
+@dataclass(frozen=True)
+class StatusReport:
+    """The status of a capture. The field names are those of `status --json`."""
+
+    bindings: list[BindingStatus]
+    no_longer_captured: list[str]
+    stopped: str | None
+    """Why the last run failed, as a whole or in its search for new tables."""
+    calls_this_month: int
+    calls_per_month: int
+    stretch: float
+    fresh: bool
+    """False if `max_age` was given, and a binding is stale or there is none."""
+
+
+def read_status(store: Store, capture: str | None, max_age: str | None) -> StatusReport:
+    """The status of a capture, as of now."""
+    try:
+        oldest = None if max_age is None else parse_duration(max_age)
+    except ValueError as error:
+        raise SettingsError(f"--max-age: {error}.") from None
+    state = store.read(capture)
+    now = time.time()
+    active = [id for id, entry in state.entries.items() if entry.identity.number is not None]
+    active.sort(key=lambda resource_id: state.entries[resource_id].identity.number or 0)
+    bindings = [_binding_status(state, resource_id, now, oldest) for resource_id in active]
+    identities = (entry.identity for entry in state.entries.values())
+    return StatusReport(
+        bindings=bindings,
+        no_longer_captured=[each.name for each in identities if each.name and each.number is None],
+        stopped=state.common.stopped or None,
+        calls_this_month=state.common.calls.get(month_of(now), 0),
+        calls_per_month=state.common.forecast,
+        stretch=state.common.stretch,
+        fresh=oldest is None or (bool(bindings) and not any(binding.stale for binding in bindings)),
+    )
+
+
+def notes_on(binding: BindingStatus) -> list[str]:
+    """What a user should know about a binding, in sentences."""
+    notes = [binding.waiting] if binding.waiting else []
+    if binding.read == ReadMode.POLL.label:
+        notes.append("A poll sees edits. Deletes and recomputed values wait for the schedule.")
+    if binding.no_feed:
+        notes.append(feed_advice(binding.no_feed))
+    return notes
+
+
+def _binding_status(state: State, resource_id: ResourceId, now: float, oldest: float | None) -> BindingStatus:
+    entry = state.entries[resource_id]
+    synced_at = entry.health.synced_at
+    age = None if synced_at is None else max(0, now - synced_at)
+    return BindingStatus(
+        id=str(resource_id),
+        name=entry.identity.name,
+        binding=entry.identity.number,
+        last_success=None if synced_at is None else datetime.fromtimestamp(round(synced_at), UTC).isoformat(),
+        age_seconds=None if age is None else round(age),
+        stale=oldest is not None and (age is None or age > oldest),
+        read=entry.reading.mode.label if entry.reading.mode else None,
+        why=entry.reading.why or None,
+        no_feed=state.webhook(resource_id.base_id).refusal or None,
+        interval_seconds=entry.health.interval,
+        waiting=_why_waiting(entry, age, state.common.stopped),
+    )
+
+
+def _why_waiting(entry: Entry, age: float | None, stopped: str) -> str | None:
+    if entry.health.problem:
+        return entry.health.problem
+    if stopped and not stopped.startswith(DISCOVERY_FAILED):
+        return "The last run failed, and may have left changes behind."
+    if age is None:
+        return "Its first load has not finished."
+    if entry.reading.scan:
+        return "A scan has not finished."
+    if age > entry.health.interval + _LATENESS:
+        return "Nothing has read it for longer than its interval. Check that the capture is running."
+    return None

@@ -1,0 +1,1 @@
+"""Reads and writes the YAML file that the commands and the Python interface work on."""

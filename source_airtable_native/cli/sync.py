@@ -1,0 +1,61 @@
+"""The `sync` and `export` commands."""
+
+import sys
+from pathlib import Path
+
+from ..api.source import load_source
+from ..api.stored import Store, export_tables
+from ..api.sync import SyncOptions, SyncReport, sync_database
+from ..errors import TablesFailed
+from ..flow.exits import Exit
+from .progress import show_progress, working
+from .terminal import log_date, print_table
+
+
+async def run_sync(file: Path | None, capture: str | None, options: SyncOptions) -> Exit:
+    """Syncs, and prints what was stored, also when it is stopped."""
+    report = await sync_database(
+        load_source(file, capture),
+        options,
+        watch=show_progress,
+        on_cancel=lambda report: _print_summary(report, f"{report.database}, until stopped"),
+    )
+    _print_summary(report, report.database)
+    if report.failures:
+        raise TablesFailed(report.failures)
+    return Exit.DONE
+
+
+def _print_summary(report: SyncReport, place: str) -> None:
+    changed = [table for table in report.tables if table.added or table.changed or table.deleted]
+    rows = [
+        [
+            table.sql_table or "",
+            f"{table.added:,}",
+            f"{table.changed:,}",
+            f"{table.deleted:,}",
+            f"{table.errored_cells:,}",
+        ]
+        for table in changed
+    ]
+    if rows:
+        print_table(["Table", "Added", "Changed", "Deleted", "Errored cells"], sorted(rows), numbers_from=1)
+    totals = [
+        f"{sum(table.added for table in changed):,} added",
+        f"{sum(table.changed for table in changed):,} changed",
+        f"{sum(table.deleted for table in changed):,} deleted",
+        f"{sum(table.errored_cells for table in changed):,} errored cells",
+        f"{report.calls:,} calls",
+    ]
+    date = "" if sys.stdout.isatty() else log_date()
+    print(f"{date}{place}: {', '.join(totals)}.")
+
+
+async def run_export(folder: Path, store: Store, raw: bool) -> Exit:
+    """Writes the CSV files, and lists them."""
+    with working("Writing CSV"):
+        row_counts = export_tables(folder, store, raw=raw)
+    print_table(
+        ["File", "Rows"], [[str(path), f"{rows:,}"] for path, rows in row_counts.items()], numbers_from=1
+    )
+    return Exit.DONE

@@ -1,0 +1,1 @@
+"""Flow's JSON lines, for Flow itself and for the `capture` command."""

@@ -1,0 +1,67 @@
+"""Gives each binding the reader for its kind of resource."""
+
+from functools import partial
+
+from ..settings.resource_id import BASES, COMMENTS, TABLES
+from .bases_and_tables import list_bases, list_tables
+from .choice import BindingChoice
+from .comments import list_comments
+from .commits import DocumentForm
+from .connection import Connection
+from .feed import Feed
+from .follower import Reader
+from .ledger import Ledger
+from .listings import Listing
+from .options import RunOptions
+from .privacy import Privacy
+from .schema_watch import SchemaWatch
+from .state import State
+from .tables import TableReader
+from .webhook import WebhookKeeper, feed_is_off
+
+
+class Readers:
+    """Makes readers, and holds the change feeds that they share."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        state: State,
+        choice: BindingChoice,
+        privacy: Privacy,
+        form: DocumentForm,
+        options: RunOptions,
+    ) -> None:
+        self._connection = connection
+        self._state = state
+        self._resources = {binding.id: binding.resource for binding in choice.listed}
+        self._privacy = privacy
+        self._form = form
+        self._options = options
+        self._feeds: dict[str, Feed] = {}
+
+    def reader_for(self, ledger: Ledger) -> Reader:
+        """A new reader for the ledger's binding."""
+        connection = self._connection
+        binding = ledger.binding
+        if binding.id.kind == BASES:
+            return Listing(ledger, partial(list_bases, connection, self._state))
+        if binding.id.kind == TABLES:
+            return Listing(
+                ledger, partial(list_tables, connection, self._state, self._resources, self._privacy)
+            )
+        watch = SchemaWatch(connection, ledger, self._privacy, self._form)
+        if binding.id.kind == COMMENTS:
+            return Listing(ledger, partial(list_comments, connection.api, watch))
+        feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
+        return TableReader(connection, ledger, watch, feed)
+
+    def _feed(self, base_id: str) -> Feed | None:
+        if feed_is_off(self._connection.endpoint) or not self._options.uses_feed:
+            return None
+        if base_id not in self._feeds:
+            keeper = WebhookKeeper(self._connection, base_id, self._state)
+            if not self._options.once or self._options.resync:
+                keeper.retry_if_refused()  # People restart a capture after fixing its token.
+            self._feeds[base_id] = Feed(self._connection, base_id, keeper)
+        return self._feeds[base_id]
