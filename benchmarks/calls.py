@@ -6,9 +6,9 @@ import random
 import statistics
 
 from source_airtable_native.cli.main import plan
-from source_airtable_native.config import Endpoint, Resource
 from source_airtable_native.engine.connection import connect
-from source_airtable_native.engine.privacy import Privacy
+from source_airtable_native.engine.privacy.rules import Privacy
+from source_airtable_native.settings.models import Endpoint, Resource
 from source_airtable_native.settings.resource_id import ResourceId
 from tests.harness.story import DAY, MINUTE, PLAIN, POLLED, Story
 

@@ -11,16 +11,16 @@ import time
 from contextlib import closing, contextmanager
 
 from source_airtable_native.airtable.schema import Table
-from source_airtable_native.config import Resource
+from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.destinations.sql.urls import open_database
 from source_airtable_native.engine.bindings import Binding
 from source_airtable_native.engine.commits import Commit
 from source_airtable_native.engine.destination import Destination
-from source_airtable_native.engine.model import Entry
-from source_airtable_native.engine.privacy import TablePrivacy
-from source_airtable_native.engine.shape import project
+from source_airtable_native.engine.privacy.rules import TablePrivacy
+from source_airtable_native.engine.state.model import Entry
+from source_airtable_native.engine.table.projection import project
+from source_airtable_native.settings.models import Resource
 from source_airtable_native.settings.resource_id import ResourceId
-from source_airtable_native.sql.books import Layout
-from source_airtable_native.sql.urls import open_database
 from tests.harness.story import PLAIN, rows
 from tests.harness.sync_host import query
 

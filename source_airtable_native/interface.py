@@ -19,8 +19,8 @@ from .api.source import load_source
 from .api.status import StatusReport, read_status
 from .api.stored import Store, export_tables
 from .api.sync import SyncOptions, SyncReport, sync_database
-from .checks import as_list
 from .errors import ConnectorError, TablesFailed, as_connector_error
+from .settings.validators import as_list
 
 StrPath = str | os.PathLike[str]
 

@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from source_airtable_native.config import Advanced, Resource
 from source_airtable_native.errors import SettingsError
-from source_airtable_native.parsing import parse_settings
 from source_airtable_native.safe_text import without_secrets
 from source_airtable_native.sandbox import TOKEN, Reply
+from source_airtable_native.settings.models import Advanced, Resource
+from source_airtable_native.settings.parsing import parse_settings
 
 from .harness.process import COMMAND
 from .harness.story import HOUR, MINUTE, PLAIN, body, is_read

@@ -13,9 +13,9 @@ import pytest
 
 from source_airtable_native.api.source import Source
 from source_airtable_native.api.sync import SyncOptions, sync_database
-from source_airtable_native.config import Endpoint
 from source_airtable_native.sandbox import Reply
 from source_airtable_native.settings.capture import CaptureSettings
+from source_airtable_native.settings.models import Endpoint
 
 from .harness.process import COMMAND, documents
 from .harness.story import HOUR, MINUTE, PLAIN, Story, is_read, rows

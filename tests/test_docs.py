@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from source_airtable_native.cli.main import cli
-from source_airtable_native.config import Advanced, Endpoint, OAuthCredentials, Resource
 from source_airtable_native.sandbox import TOKEN
 from source_airtable_native.sandbox.sample import add_sample
+from source_airtable_native.settings.models import Advanced, Endpoint, OAuthCredentials, Resource
 
 from .harness.sync_host import query
 

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from source_airtable_native.sql.books import Layout
+from source_airtable_native.destinations.sql.bookkeeping import Layout
 
 from .harness.story import MINUTE, PLAIN, Story
 from .harness.sync_host import query

@@ -6,9 +6,8 @@ from itertools import product
 import pytest
 
 from source_airtable_native.airtable.schema import Field
-from source_airtable_native.config import Resource
 from source_airtable_native.engine.read_mode import ReadMode
-from source_airtable_native.engine.strategy import (
+from source_airtable_native.engine.table.strategy import (
     Action,
     CursorField,
     Facts,
@@ -17,6 +16,7 @@ from source_airtable_native.engine.strategy import (
     find_cursor_field,
     next_step,
 )
+from source_airtable_native.settings.models import Resource
 
 FEED = Facts(ReadMode.FEED, feed_is_current=True)
 FEED_DOWN = Facts(ReadMode.FEED)

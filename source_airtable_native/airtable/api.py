@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
-from ..config import TOKENS_PAGE
+from ..settings.models import TOKENS_PAGE
 from . import formulas
 from .client import Client, Request
 from .errors import NoAccess, Rejected, Unavailable

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..config import TOKENS_PAGE
+from ..settings.models import TOKENS_PAGE
 from .errors import BadToken
 
 

@@ -11,7 +11,7 @@ import httpx
 import orjson
 
 from .. import shutdown
-from ..config import AIRTABLE_URL, OAuthCredentials
+from ..settings.models import AIRTABLE_URL, OAuthCredentials
 from .client import Clock
 from .errors import BadToken, ReadError, Unavailable
 from .http import CallFailed, Http

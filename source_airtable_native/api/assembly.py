@@ -5,18 +5,18 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..config import Resource
 from ..engine.bindings import Binding
 from ..engine.capture import Capture, Progress
-from ..engine.choice import BindingChoice, choose_bindings
 from ..engine.connection import Connection
 from ..engine.destination import Destination
-from ..engine.names import NameResolver
+from ..engine.discovery.choice import BindingChoice, choose_bindings
+from ..engine.discovery.names import NameResolver
 from ..engine.options import RunOptions
-from ..engine.state import State
+from ..engine.state.state import State
 from ..engine.tasks import gather
 from ..errors import Failure, SettingsError, as_connector_error
-from ..parsing import parse_settings
+from ..settings.models import Resource
+from ..settings.parsing import parse_settings
 from ..settings.resource_id import ResourceId
 from .source import Source
 

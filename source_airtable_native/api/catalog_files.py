@@ -6,8 +6,8 @@ from pathlib import Path
 from ..catalog.flow_checks import disabled_binding_problems
 from ..catalog.reading import DEFAULT_FILE, catalog_without_file, find_default_file
 from ..catalog.writing import write_catalog
-from ..engine.choice import choose_bindings, unlisted_bindings
-from ..engine.discovery import discover
+from ..engine.discovery.choice import choose_bindings, unlisted_bindings
+from ..engine.discovery.resources import discover
 from .discover import Discovered
 from .source import Source, load_source
 from .stored import Store

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..airtable.responses import Json
 from ..destinations.lines.schemas import document_schema
-from ..engine.discovery import Found, discover
+from ..engine.discovery.resources import Found, discover
 from .source import Source
 
 

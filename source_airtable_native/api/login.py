@@ -14,9 +14,9 @@ from .. import shutdown
 from ..airtable.oauth import oauth_url, request_tokens
 from ..catalog.credentials import CredentialsFile
 from ..catalog.endpoint import default_api_url
-from ..config import SCOPES
 from ..errors import SettingsError
 from ..settings.durations import MINUTE
+from ..settings.models import SCOPES
 
 _PATIENCE = 10 * MINUTE
 

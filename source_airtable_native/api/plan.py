@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..engine.budget import DISCOVERY_LOAD, PLAN_CAPS, forecast
-from ..engine.choice import all_bindings, choose_bindings
 from ..engine.commits import DocumentForm
+from ..engine.discovery.choice import all_bindings, choose_bindings
 from ..engine.plan import Planned, Planner
-from ..engine.state import State
+from ..engine.schedule.forecast import DISCOVERY_LOAD, PLAN_CAPS, forecast
+from ..engine.state.state import State
 from ..errors import SettingsError
 from .source import Source
 from .stored import Store

@@ -4,11 +4,11 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ..engine.model import DISCOVERY_FAILED, Entry
+from ..engine.feed.webhook import feed_advice
 from ..engine.read_mode import ReadMode
-from ..engine.spending import month_of
-from ..engine.state import State
-from ..engine.webhook import feed_advice
+from ..engine.schedule.budget import month_of
+from ..engine.state.model import DISCOVERY_FAILED, Entry
+from ..engine.state.state import State
 from ..errors import SettingsError
 from ..settings.durations import MINUTE, parse_duration
 from ..settings.resource_id import ResourceId

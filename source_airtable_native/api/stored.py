@@ -5,15 +5,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..destinations.sql.bookkeeping import Bookkeeping, capture_names, check_format
+from ..destinations.sql.database import NoDatabase
+from ..destinations.sql.destination import SQL_FORM
+from ..destinations.sql.export import export_csv
+from ..destinations.sql.urls import database_url, open_database
 from ..destinations.state_file import read_state_file
 from ..engine.commits import DocumentForm
-from ..engine.state import State
+from ..engine.state.state import State
 from ..errors import ConnectorError
-from ..sql.books import Bookkeeping, capture_names, check_format
-from ..sql.database import NoDatabase
-from ..sql.destination import SQL_FORM
-from ..sql.export import export_csv
-from ..sql.urls import database_url, open_database
 
 log = logging.getLogger(__name__)
 

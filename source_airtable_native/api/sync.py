@@ -6,17 +6,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..engine.choice import BindingChoice
+from ..destinations.sql.bookkeeping import Layout
+from ..destinations.sql.destination import SqlDestination
+from ..destinations.sql.urls import database_url
 from ..engine.commits import Commit
 from ..engine.connection import Connection
-from ..engine.erasures import find_erasures, note_purge
+from ..engine.discovery.choice import BindingChoice
 from ..engine.options import RunOptions
-from ..engine.state import State
+from ..engine.privacy.erasures import find_erasures, note_purge
+from ..engine.state.state import State
 from ..errors import Failure
 from ..settings.resource_id import without_table_id
-from ..sql.books import Layout
-from ..sql.destination import SqlDestination
-from ..sql.urls import database_url
 from .assembly import Outcome, Run, Watch, run_capture
 from .source import Source
 

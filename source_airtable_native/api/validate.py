@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..airtable.responses import Json
-from ..config import Resource
 from ..destinations.lines.collections import collection_problems, warn_of_folded_names
-from ..engine.choice import all_bindings, choose_bindings
-from ..engine.state import State
+from ..engine.discovery.choice import all_bindings, choose_bindings
+from ..engine.state.state import State
 from ..engine.validation import Validator
 from ..errors import SettingsError
 from ..settings.capture import CollectionSpec
+from ..settings.models import Resource
 from ..settings.resource_id import ResourceId
 from .source import Source
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..airtable.oauth import SIGN_IN_AGAIN, Refresh
-from ..config import AIRTABLE_URL, OAuthCredentials
 from ..errors import SettingsError
 from ..files import replacing
+from ..settings.models import AIRTABLE_URL, OAuthCredentials
 
 
 class CredentialsFile:

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from ..airtable.oauth import TokenStore
-from ..config import AIRTABLE_URL, TOKENS_PAGE, Endpoint
 from ..errors import SettingsError
-from ..parsing import parse_settings
+from ..settings.models import AIRTABLE_URL, TOKENS_PAGE, Endpoint
+from ..settings.parsing import parse_settings
 from ..settings.urls import check_url
 from .credentials import CredentialsFile
 from .sops import decrypt, is_encrypted

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..airtable.oauth import TokenStore
-from ..config import Settings
 from ..errors import SettingsError
-from ..parsing import parse_resources, parse_settings
 from ..settings.capture import DEFAULT_CAPTURE, BindingSettings, CaptureSettings, CollectionSpec
+from ..settings.models import Settings
+from ..settings.parsing import parse_resources, parse_settings
 from .endpoint import TOKEN_VARIABLE, read_endpoint
 from .sops import is_encrypted
 from .yaml_files import read_yaml

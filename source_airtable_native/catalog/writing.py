@@ -7,7 +7,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from ..destinations.lines.schemas import document_schema
-from ..engine.discovery import Found
+from ..engine.discovery.resources import Found
 from ..files import replacing
 from ..settings.resource_id import ResourceId
 from .flow_checks import has_flow_identity

@@ -16,11 +16,11 @@ from ..api import Seams
 from ..api.capture import capture_lines
 from ..api.source import Source
 from ..api.sync import SyncOptions, sync_database
-from ..config import Endpoint, Resource
 from ..flow.exits import Exit
 from ..sandbox import TOKEN, Sandbox, Table
 from ..sandbox.sample import add_sample
 from ..settings.capture import BindingSettings, CaptureSettings
+from ..settings.models import Endpoint, Resource
 from .terminal import print_table
 
 Document = dict[str, Any]

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from ..airtable.responses import Json
 from ..engine.bindings import Binding
-from ..engine.changes import StateChange
 from ..engine.commits import Commit, DocumentForm, TableSchema
 from ..engine.destination import Refusal
-from ..engine.state import State
+from ..engine.state.changes import StateChange
+from ..engine.state.state import State
 from ..settings.resource_id import RECORDS, ResourceId
 from .state_file import StateFile, in_doubt
 

@@ -14,10 +14,10 @@ import orjson
 from filelock import FileLock, Timeout
 
 from ..airtable.responses import Json
-from ..engine.changes import STATE_ROOT, StateChange, apply_merge_patch
 from ..engine.commits import Commit
-from ..engine.documents import IN_DOUBT, NEW_IN_DOUBT
-from ..engine.state import State
+from ..engine.state.changes import STATE_ROOT, StateChange, apply_merge_patch
+from ..engine.state.state import State
+from ..engine.table.documents import IN_DOUBT, NEW_IN_DOUBT
 from ..errors import DestinationError, SettingsError
 from ..files import replacing
 from ..output import json_line

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..config import Resource
+from ..settings.models import Resource
 from ..settings.resource_id import ResourceId
 
 

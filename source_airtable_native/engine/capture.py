@@ -8,24 +8,24 @@ from ..airtable.errors import BadToken
 from ..errors import ConnectorError, Failure
 from ..settings.durations import MINUTE
 from ..settings.resource_id import ResourceId
-from .adoption import Adoption
 from .bindings import Binding
-from .choice import BindingChoice
 from .commits import Commit, Outbox
 from .connection import Connection
 from .destination import Destination, Refusal
-from .entries import mark_departed, open_ledger
-from .follower import BindingLoop, Reader
-from .health import HealthBoard
-from .ledger import warn_of_size
-from .model import DISCOVERY_FAILED
+from .discovery.adoption import Adoption
+from .discovery.choice import BindingChoice
 from .options import RunOptions
 from .read_mode import ReadMode
 from .readers import Readers
-from .spending import Budget
-from .state import State
+from .schedule.budget import Budget
+from .schedule.health import HealthBoard
+from .schedule.loop import BindingLoop, Reader
+from .schedule.timetable import Timetable
+from .state.entries import mark_departed, open_ledger
+from .state.ledger import warn_of_size
+from .state.model import DISCOVERY_FAILED
+from .state.state import State
 from .tasks import task_group
-from .timetable import Timetable
 
 _DISCOVERY_RETRY = 5 * MINUTE
 

@@ -8,7 +8,7 @@ from ..airtable.responses import Json
 from ..airtable.schema import Field
 from ..settings.resource_id import ResourceId
 from .bindings import Binding
-from .changes import StateChange
+from .state.changes import StateChange
 
 _QUEUE_BYTES = 2 * 2**20
 _COMMIT_BYTES = 1000  # What a commit counts as besides its documents.

@@ -18,7 +18,7 @@ from ..airtable.errors import NoAccess, ReadError
 from ..airtable.http import HttpPool
 from ..airtable.oauth import OAuth, TokenStore
 from ..airtable.schema import Base, Schema, Table
-from ..config import Endpoint, OAuthCredentials
+from ..settings.models import Endpoint, OAuthCredentials
 from ..settings.resource_id import ResourceId
 from .pins import find_namesake
 

@@ -8,7 +8,7 @@ from ..errors import ConnectorError
 from ..settings.resource_id import ResourceId
 from .bindings import Binding
 from .commits import Commit, DocumentForm
-from .state import State
+from .state.state import State
 
 
 @dataclass(frozen=True)

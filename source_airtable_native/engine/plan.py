@@ -7,26 +7,26 @@ from dataclasses import dataclass, replace
 from ..airtable.api import Query
 from ..airtable.errors import Refused
 from ..airtable.formulas import PAGE_SIZE
-from ..config import Resource
+from ..settings.models import Resource
 from ..settings.resource_id import COMMENTS, TABLES
 from .bindings import Binding
-from .budget import Load
-from .comments import counting_query
 from .commits import DocumentForm
 from .connection import Connection
-from .discovery import chosen_bases
-from .facts import stored_facts
-from .model import Entry, ReadProgress
+from .discovery.resources import chosen_bases
+from .feed.webhook import feed_advice, predict_refusal
+from .metadata.comments import counting_query
 from .pins import UnknownName
-from .privacy import Privacy
-from .privacy_log import withheld_notes
+from .privacy.notes import withheld_notes
+from .privacy.rules import Privacy
 from .read_mode import ReadMode
-from .shape import Projection, project
-from .sizes import Size, measure_size
-from .state import State
-from .strategy import Step, choose_mode, next_step
+from .schedule.forecast import Load
+from .state.model import Entry, ReadProgress
+from .state.state import State
+from .table.facts import stored_facts
+from .table.projection import Projection, project
+from .table.sizes import Size, measure_size
+from .table.strategy import Step, choose_mode, next_step
 from .tasks import gather
-from .webhook import feed_advice, predict_refusal
 
 _CURSOR_ADVICE = "Add a Last modified time field that watches all fields and includes the time."
 

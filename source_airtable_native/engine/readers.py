@@ -3,21 +3,21 @@
 from functools import partial
 
 from ..settings.resource_id import BASES, COMMENTS, TABLES
-from .bases_and_tables import list_bases, list_tables
-from .choice import BindingChoice
-from .comments import list_comments
 from .commits import DocumentForm
 from .connection import Connection
-from .feed import Feed
-from .follower import Reader
-from .ledger import Ledger
-from .listings import Listing
+from .discovery.choice import BindingChoice
+from .feed.feed import Feed
+from .feed.webhook import WebhookKeeper, feed_is_off
+from .metadata.bases_and_tables import list_bases, list_tables
+from .metadata.comments import list_comments
+from .metadata.listing import Listing
 from .options import RunOptions
-from .privacy import Privacy
-from .schema_watch import SchemaWatch
-from .state import State
-from .tables import TableReader
-from .webhook import WebhookKeeper, feed_is_off
+from .privacy.rules import Privacy
+from .schedule.loop import Reader
+from .state.ledger import Ledger
+from .state.state import State
+from .table.reader import TableReader
+from .table.schema_watch import SchemaWatch
 
 
 class Readers:

@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from ..airtable.errors import NoAccess, ReadError, Refused, Unavailable
-from ..config import Resource
 from ..settings.filters import reads_clock
+from ..settings.models import Resource
 from ..settings.resource_id import COMMENTS, RECORDS, ResourceId, ResourceKind
 from .bindings import Binding
-from .choice import BindingChoice
 from .connection import Connection
-from .discovery import chosen_bases
-from .model import Entry
+from .discovery.choice import BindingChoice
+from .discovery.resources import chosen_bases
 from .pins import UnknownName
-from .privacy_log import withheld_notes
-from .shape import project
-from .state import State
+from .privacy.notes import withheld_notes
+from .state.model import Entry
+from .state.state import State
+from .table.projection import project
 from .tasks import gather
 
 log = logging.getLogger(__name__)

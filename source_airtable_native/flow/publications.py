@@ -4,10 +4,10 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from ..config import Endpoint, Resource
 from ..errors import SettingsError
-from ..parsing import parse_resources, parse_settings
 from ..settings.capture import BindingSettings, CaptureSettings
+from ..settings.models import Endpoint, Resource
+from ..settings.parsing import parse_resources, parse_settings
 from ..settings.resource_id import ResourceId
 from .requests import BindingSpec, CaptureSpec
 

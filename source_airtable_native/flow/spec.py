@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..config import SCOPES, Endpoint, Resource, Settings
+from ..settings.models import SCOPES, Endpoint, Resource, Settings
 
 PROTOCOL = 3032023
 DOCUMENTATION = "https://airtable.com/developers/web/api"

@@ -11,8 +11,8 @@ from ..airtable.errors import Unavailable
 from ..airtable.http import CallFailed, Http
 from ..airtable.oauth import Refresh
 from ..airtable.responses import Json
-from ..config import OAuthCredentials
 from ..errors import SettingsError
+from ..settings.models import OAuthCredentials
 from ..settings.urls import check_url
 from .spec import spec
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..config import Endpoint, Resource
+from .models import Endpoint, Resource
 from .resource_id import ResourceId
 
 DEFAULT_CAPTURE = "acmeCo/airtable"

@@ -10,9 +10,9 @@ from contextlib import closing
 from tempfile import TemporaryDirectory
 
 from source_airtable_native.destinations.lines.schemas import document_schema
+from source_airtable_native.destinations.sql.bookkeeping import Layout
 from source_airtable_native.sandbox import Reply, refusal
 from source_airtable_native.settings.resource_id import ResourceId
-from source_airtable_native.sql.books import Layout
 
 from .private_fields import MARKER, PrivateFields
 from .story import DAY, HOUR, MINUTE, PLAIN, Story, is_read, source

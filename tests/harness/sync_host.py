@@ -10,10 +10,10 @@ from unittest.mock import patch
 
 from source_airtable_native.api.source import Source
 from source_airtable_native.api.sync import SyncOptions, sync_database
-from source_airtable_native.config import Endpoint, Resource
+from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.destinations.sql.destination import SqlDestination
 from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
-from source_airtable_native.sql.books import Layout
-from source_airtable_native.sql.destination import SqlDestination
+from source_airtable_native.settings.models import Endpoint, Resource
 
 from .host import Binding, Host, Killed
 

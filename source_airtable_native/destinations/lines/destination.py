@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
-from ...engine.changes import StateChange
 from ...engine.commits import Commit, DocumentForm
 from ...engine.destination import Refusal
-from ...engine.state import State
+from ...engine.state.changes import StateChange
+from ...engine.state.state import State
 from ...output import json_line
 from ...settings.resource_id import RECORDS
 from ..state_file import StateFile, in_doubt

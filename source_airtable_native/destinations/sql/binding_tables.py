@@ -1,0 +1,172 @@
+"""Names and creates the tables of one binding: its own, its history and its child tables."""
+
+import logging
+
+from ...engine.bindings import Binding
+from ...errors import SettingsError
+from ...settings.resource_id import COMMENTS, ResourceId
+from .column_sources import ColumnSource
+from .database import Database
+from .names import free_name, snake_case, snake_case_or_id
+from .owned_table import HISTORY_PART, OWN_PART, Column, Labels, OwnedTable
+
+log = logging.getLogger(__name__)
+
+_OWN_COLUMNS = {"id": "text", "created_time": "datetime", "_synced_at": "datetime"}
+_HISTORY_COLUMNS = {"id": "text", "_valid_from": "datetime", "_valid_to": "datetime", "_digest": "text"}
+_CHILD_COLUMNS = {"record_id": "text", "position": "integer"}
+
+
+class BindingTables:
+    """The SQL tables of one binding."""
+
+    def __init__(
+        self, database: Database, capture: str, resource_id: ResourceId, our_names: set[tuple[str, str]]
+    ) -> None:
+        """`our_names` holds the schema and name of every table that any binding has, dropped ones too."""
+        self.resource_id = resource_id
+        self.by_part: dict[str, OwnedTable] = {}
+        self.labels = Labels()
+        self._database = database
+        self._capture = capture
+        self._our_names = our_names
+
+    @property
+    def own(self) -> OwnedTable:
+        """The table with a row for each record."""
+        return self.by_part[OWN_PART]
+
+    @property
+    def present(self) -> list[OwnedTable]:
+        """The tables that exist."""
+        return [table for table in self.by_part.values() if table.present]
+
+    @property
+    def children(self) -> list[OwnedTable]:
+        """The child tables that exist."""
+        return [table for table in self.present if table.part not in (OWN_PART, HISTORY_PART)]
+
+    @property
+    def outline(self) -> list[tuple[str, int]]:
+        """A value that changes when a table is created or gains a column."""
+        return [(table.key_name, len(table.columns)) for table in self.by_part.values()]
+
+    def name_own(self, binding: Binding, schema_pattern: str | None) -> None:
+        """Names the binding's own table, unless it has one.
+
+        `create_own` creates it, once it has its columns.
+        """
+        if OWN_PART in self.by_part:
+            return
+        resource_id = self.resource_id
+        airtable_id = resource_id.table_id or str(resource_id)
+        base = snake_case_or_id(self.labels.base or "", "base", resource_id.base_id or airtable_id)
+        schema = self._database.home
+        if schema_pattern and "{base}" in schema_pattern:
+            schema = free_name(schema_pattern.replace("{base}", base), resource_id.base_id, lambda _: False)
+
+        if chosen := _name_in_target(binding):
+            if resource_id.table_id and self._is_foreign(schema, chosen):
+                raise SettingsError(
+                    f"There is a table {chosen} already, and `sync` leaves it alone. Rename that table, or "
+                    "change the binding's target."
+                )
+            name = self._claim_name(schema, chosen, airtable_id)
+        elif resource_id.kind.is_metadata:
+            name = self._claim_name(schema, airtable_id, airtable_id)
+        else:
+            table = snake_case_or_id(self.labels.table or "", "table", airtable_id)
+            tail = "__comments" if resource_id.kind == COMMENTS else ""
+            name = self._claim_name(schema, f"{base}__{table}", airtable_id, tail)
+        self._add(OWN_PART, schema, name, _OWN_COLUMNS)
+
+    def create_own(self, now: str) -> None:
+        """Creates the binding's own table. Its ledger is empty, so no other part can be trusted either."""
+        self._ensure_created(self.own)
+        for table in self.children:
+            self._database.execute(f"DELETE FROM {table.sql}")
+        history = self.by_part.get(HISTORY_PART)
+        if history and history.present:
+            self._database.execute(f"UPDATE {history.sql} SET _valid_to = ? WHERE _valid_to IS NULL", now)
+
+    def history(self) -> OwnedTable:
+        """The history table, created if need be, with the columns that the binding's own table has now."""
+        own = self.own
+        if HISTORY_PART not in self.by_part:
+            name = self._claim_name(own.schema, own.name, str(self.resource_id), tail="__history")
+            self._add(HISTORY_PART, own.schema, name, _HISTORY_COLUMNS)
+        history = self.by_part[HISTORY_PART]
+        for slot, column in own.columns.items():
+            if not slot.startswith("_"):
+                history.add_column(slot, column.name, column.kind)
+        return self._ensure_created(history)
+
+    def child(self, source: ColumnSource) -> OwnedTable:
+        """The child table of a list, created if need be."""
+        own = self.own
+        if source.slot not in self.by_part:
+            name = self._claim_name(own.schema, f"{own.name}__{own.columns[source.slot].name}", source.slot)
+            table = self._add(source.slot, own.schema, name, _CHILD_COLUMNS)
+            for key, kind in (source.keys or {"value": "json"}).items():
+                table.add_column(f".{key}", snake_case(key), kind)
+        return self._ensure_created(self.by_part[source.slot])
+
+    def take_over(self, previous: "BindingTables") -> None:
+        """Takes the tables of the deleted Airtable table that this binding's table replaces."""
+        self.by_part = previous.by_part
+        previous.by_part = {}
+        for part, table in self.by_part.items():
+            table.reassign(self.resource_id, part)
+
+    def replace_field(self, old_id: str, new_id: str) -> None:
+        """Gives a deleted field's columns and child table to another field."""
+        for table in self.by_part.values():
+            table.columns = {slot.replace(old_id, new_id): column for slot, column in table.columns.items()}
+        if old_id in self.by_part:
+            self.by_part[new_id] = self.by_part.pop(old_id)
+            self.by_part[new_id].reassign(self.resource_id, new_id)
+
+    def save(self) -> None:
+        """Brings the bookkeeping of every table up to date."""
+        for table in self.by_part.values():
+            table.save(self.labels)
+
+    def _add(self, part: str, schema: str, name: str, kinds: dict[str, str]) -> OwnedTable:
+        columns = {slot: Column(slot, kind) for slot, kind in kinds.items()}
+        table = OwnedTable(
+            self._database, self._capture, self.resource_id, part, schema, name, columns=columns
+        )
+        self.by_part[part] = table
+        return table
+
+    def _is_foreign(self, schema: str, name: str) -> bool:
+        return (schema, name) not in self._our_names and self._database.exists(schema, name)
+
+    def _claim_name(self, schema: str, stem: str, airtable_id: str, tail: str = "") -> str:
+        def is_taken(name: str) -> bool:
+            return (schema, name) in self._our_names or self._database.exists(schema, name)
+
+        name = free_name(stem, airtable_id, is_taken, tail)
+        wanted = stem + tail
+        if name != wanted and self._is_foreign(schema, wanted):
+            log.warning("`sync` did not create %s, so it leaves it alone and writes to %s.", wanted, name)
+        self._our_names.add((schema, name))
+        return name
+
+    def _ensure_created(self, table: OwnedTable) -> OwnedTable:
+        if table.present:
+            return table
+        if table.losses:
+            log.warning("Table %s was dropped, so it is loaded again.", table.name)
+        if self._database.exists(table.schema, table.name):
+            self._our_names.discard((table.schema, table.name))
+            table.rename(self._claim_name(table.schema, table.name, str(self.resource_id)))
+        table.create()
+        return table
+
+
+def _name_in_target(binding: Binding) -> str:
+    """The name that the user chose with the last segment of the target. A generated target chooses none."""
+    last = binding.target.rpartition("/")[2]
+    is_generated = binding.id.table_id in last or (binding.id.kind == COMMENTS and last == "comments")
+    return "" if binding.id.table_id and is_generated else snake_case(last)

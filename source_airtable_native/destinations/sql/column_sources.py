@@ -1,0 +1,105 @@
+"""Describes a resource as columns, and its documents as values for them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...airtable.responses import Json
+from ...airtable.schema import Field
+from ...engine.commits import TableSchema
+from ...settings.resource_id import BASES, COMMENTS, RECORDS, TABLES, ResourceId
+from .names import snake_case, snake_case_or_id
+from .values import CONVERTERS
+
+_LISTING_COLUMNS = {
+    BASES: {"name": "text", "permissionLevel": "text"},
+    TABLES: {
+        "baseId": "text",
+        "name": "text",
+        "description": "text",
+        "primaryFieldId": "text",
+        "fields": "json",
+        "views": "json",
+    },
+    COMMENTS: {
+        "recordId": "text",
+        "text": "text",
+        "author": "json",
+        "lastUpdatedTime": "datetime",
+        "parentCommentId": "text",
+        "mentioned": "json",
+        "reactions": "json",
+        "attachments": "json",
+    },
+}
+
+_PERSON = {"id": "text", "email": "text", "name": "text"}
+_KEYS = {
+    **dict.fromkeys(("singleCollaborator", "multipleCollaborators", "createdBy", "lastModifiedBy"), _PERSON),
+    "barcode": {"text": "text", "type": "text"},
+    "button": {"label": "text", "url": "text"},
+    "aiText": {"state": "text", "value": "text", "isStale": "boolean"},
+    "multipleRecordLinks": {"linked_id": "text"},
+    "multipleAttachments": {
+        "id": "text",
+        "filename": "text",
+        "url": "text",
+        "type": "text",
+        "size": "number",
+    },
+}
+"""The keys that objects are known to have. Others get their columns when they first appear."""
+
+
+@dataclass(frozen=True)
+class ColumnSource:
+    """What fills one column."""
+
+    slot: str
+    """A field's id, or a document's key."""
+    stem: str
+    """The name that its column gets, if that is free."""
+    kind: str
+    field: Field | None = None
+
+    @property
+    def is_list(self) -> bool:
+        """Whether its values are lists."""
+        return bool(self.field and self.field.kind == "list")
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """The keys of its object, or of each item of its list, with their kinds."""
+        if not self.field or self.field.as_text or self.field.hashed:
+            return {}
+        return _KEYS.get(self.field.result_type or self.field.type, {})
+
+
+def column_sources(resource_id: ResourceId, schema: TableSchema | None) -> list[ColumnSource]:
+    """The sources of a binding's columns. Metadata has no schema."""
+    if resource_id.kind != RECORDS or not schema:
+        return [
+            ColumnSource(key, snake_case(key), kind)
+            for key, kind in _LISTING_COLUMNS[resource_id.kind].items()
+        ]
+    sources = []
+    for field in schema.columns.values():
+        kind = field.kind if field.kind in CONVERTERS else "json"
+        sources.append(ColumnSource(field.id, snake_case_or_id(field.name, "field", field.id), kind, field))
+    if schema.has_comment_count:
+        sources.append(ColumnSource("commentCount", "comment_count", "integer"))
+    return sources
+
+
+def row_id(resource_id: ResourceId, document: Json) -> str:
+    """A document's key. A copied base repeats its table ids, so a row of `tables` has the base's too."""
+    return f"{document['baseId']}/{document['id']}" if resource_id.kind is TABLES else str(document["id"])
+
+
+def filled_values(resource_id: ResourceId, document: Json) -> dict[str, Any]:
+    """A document's values by slot, without the empty and errored ones."""
+    if resource_id.kind is RECORDS:
+        values = {slot: value for slot, value in document["fields"].items() if value is not None}
+        if document.get("commentCount") is not None:
+            values["commentCount"] = document["commentCount"]
+        return values
+    return {key: document[key] for key in _LISTING_COLUMNS[resource_id.kind] if document.get(key) is not None}

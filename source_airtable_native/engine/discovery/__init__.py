@@ -1,0 +1,1 @@
+"""Lists resources, resolves their names, and decides which bindings run."""

@@ -1,0 +1,60 @@
+"""Finds the tables that a running capture should add, and those that it should let go."""
+
+import itertools
+from dataclasses import replace
+
+from ...airtable.errors import BadToken, ReadError
+from ...errors import ConnectorError, as_connector_error
+from ..bindings import Binding
+from ..connection import Connection
+from ..state.state import State
+from .choice import BindingChoice, unlisted_bindings
+from .resources import Found, discover, is_wanted
+
+
+class Adoption:
+    """Repeats discovery, and numbers the bindings that it adds."""
+
+    def __init__(self, connection: Connection, choice: BindingChoice, state: State) -> None:
+        self._connection = connection
+        self._choice = choice
+        self._state = state
+        self._used_numbers = {binding.number for binding in choice.listed}
+        stored_numbers = (entry.identity.number or 0 for entry in state.entries.values())
+        self._new_numbers = itertools.count(max([-1, *self._used_numbers, *stored_numbers]) + 1)
+
+    async def find(self, since: float) -> tuple[list[Binding], ConnectorError | None]:
+        """The unlisted bindings that should run now, and why some may be missing."""
+        failures: dict[str, ReadError] = {}
+        error: ConnectorError | None
+        try:
+            found = await discover(self._connection, self._state.common.pins, since, failures)
+            error = next(iter(failures.values()), None)
+        except BadToken:
+            raise
+        except Exception as failure:
+            found = []
+            error = as_connector_error(failure)
+        found += self._out_of_reach({resource.id.base_id for resource in found})
+        return await unlisted_bindings(self._connection, self._choice, self._state, found), error
+
+    def numbered(self, binding: Binding) -> Binding:
+        """The binding with the number that it had before, if that is still free, or else with a new one."""
+        entry = self._state.entries.get(binding.id)
+        number = entry.identity.number if entry else None
+        if number is None or number in self._used_numbers:
+            number = next(self._new_numbers)
+        self._used_numbers.add(number)
+        return replace(binding, number=number)
+
+    def _out_of_reach(self, answering_bases: set[str]) -> list[Found]:
+        """What was discovered before still counts while its base does not answer, so that it waits."""
+        endpoint = self._connection.endpoint
+        return [
+            Found(resource_id, entry.identity.name)
+            for resource_id, entry in self._state.entries.items()
+            if entry.identity.discovered
+            and entry.identity.number is not None
+            and resource_id.base_id not in answering_bases
+            and is_wanted(endpoint, self._state.common.pins, resource_id)
+        ]

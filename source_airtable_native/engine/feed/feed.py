@@ -1,0 +1,136 @@
+"""A base's change feed: reads its webhook's payloads, and hands them to the base's tables."""
+
+import itertools
+import logging
+from collections.abc import Callable
+
+from ...airtable.errors import ReadError, Refused
+from ...airtable.webhooks import PAYLOADS_PER_CALL, PayloadPage, Webhook
+from ...settings.durations import DAY
+from ..connection import Connection, SharedRead
+from ..state.model import Position
+from .pending import PendingChanges
+from .webhook import WebhookKeeper
+
+log = logging.getLogger(__name__)
+
+_OLDEST_POSITION = 6.5 * DAY  # Airtable deletes payloads after a week.
+_CALLS_BEFORE_SKIPPING = 10
+
+
+class _WebhookBroken(Exception):
+    """The webhook sent an error payload, and never recovers."""
+
+
+class Feed:
+    """Reads one base's payloads once for all of its tables."""
+
+    def __init__(self, connection: Connection, base_id: str, keeper: WebhookKeeper) -> None:
+        self._base_id = base_id
+        self._keeper = keeper
+        self._now = connection.airtable_time
+        self._schema = connection.schema(base_id)
+        self._reads = SharedRead(self._catch_up, connection.clock)
+        self._scan_costs: dict[PendingChanges, Callable[[], int]] = {}
+
+    @property
+    def has_webhook(self) -> bool:
+        """Whether the base has a webhook, although it may be out of reach now."""
+        return bool(self._keeper.webhook_id)
+
+    def join(self, table: PendingChanges, scan_cost: Callable[[], int]) -> None:
+        """Adds a table. `scan_cost` tells how many calls a scan of it takes."""
+        self._scan_costs[table] = scan_cost
+        self._reads.expire()
+
+    def leave(self, table: PendingChanges) -> None:
+        """Removes a table."""
+        del self._scan_costs[table]
+
+    async def refresh(self, since: float) -> bool:
+        """Brings the tables' pending changes up to date. False if they must be read without the feed now."""
+        try:
+            return await self._reads.get(since)
+        except ReadError as error:
+            log.debug("The change feed of base %s failed. %s", self._base_id, error)
+            return False
+
+    async def _catch_up(self) -> bool:
+        tables = list(self._scan_costs)
+        is_broken = False
+        # After a failure it checks the webhook and tries again. After another it also skips ahead.
+        for failures in range(3):
+            has_lost_table = self.has_webhook and not all(map(self._can_follow, tables))
+            if failures or has_lost_table or self._keeper.check_is_due:
+                webhook, is_new = await self._keeper.check(is_broken)
+                if webhook:
+                    self._skip_to(
+                        webhook, [each for each in tables if failures == 2 or not self._can_follow(each)]
+                    )
+                if is_new and not failures:
+                    return True
+            if not self.has_webhook:
+                break
+            try:
+                await self._read_payloads(tables)
+                return True
+            except (Refused, _WebhookBroken) as error:
+                is_broken = isinstance(error, _WebhookBroken)
+        else:
+            self._keeper.give_up("Airtable refuses to hand over the webhook's payloads.")
+        for table in tables:
+            table.skip_to(None)
+        return False
+
+    def _can_follow(self, table: PendingChanges) -> bool:
+        """Whether the payloads from the table's position on are all still there."""
+        position = table.position
+        if not position or position.hook != self._keeper.webhook_id:
+            return False
+        return self._now() - position.at < _OLDEST_POSITION
+
+    def _skip_to(self, webhook: Webhook, tables: list[PendingChanges]) -> None:
+        for table in tables:
+            table.skip_to(Position(hook=webhook.id, next=webhook.next_payload, at=self._now()))
+            self._schema.expire()  # A gap can hide a change to the schema, too.
+
+    async def _read_payloads(self, tables: list[PendingChanges]) -> None:
+        """Reads up to the newest payload."""
+        for calls in itertools.count(1):
+            began = self._now()
+            first = min(table.position.next for table in tables if table.position)
+            page = await self._keeper.api.payloads(self._keeper.webhook_id, first)
+            if any(payload.error for payload in page.payloads):
+                raise _WebhookBroken
+            if page.cursor != first + len(page.payloads):
+                raise Refused("Airtable has skipped some payloads.")
+            if any(payload.schema_changed for payload in page.payloads):
+                self._schema.expire()
+            behind = self._hand_out(page, first, began, tables)
+            if not page.has_more:
+                return
+            if calls == _CALLS_BEFORE_SKIPPING:
+                await self._skip_backlog(page.cursor, behind)
+
+    def _hand_out(
+        self, page: PayloadPage, first: int, began: float, tables: list[PendingChanges]
+    ) -> list[PendingChanges]:
+        """Gives each table the payloads that it has not had. Returns the tables that were not ahead."""
+        behind = []
+        for table in tables:
+            position = table.position
+            if position and position.next <= page.cursor:
+                for payload in page.payloads[position.next - first :]:
+                    table.add(payload)
+                time = position.at if page.has_more else began
+                table.position = Position(hook=position.hook, next=page.cursor, at=time)
+                behind.append(table)
+        return behind
+
+    async def _skip_backlog(self, cursor: int, behind: list[PendingChanges]) -> None:
+        """Jumps to the newest payload, if scanning the tables that are behind is cheaper than reading on."""
+        scan_calls = sum(self._scan_costs[table]() for table in behind if table in self._scan_costs)
+        for webhook in await self._keeper.api.webhooks():
+            backlog_calls = (webhook.next_payload - cursor) / PAYLOADS_PER_CALL
+            if webhook.id == self._keeper.webhook_id and webhook.usable and backlog_calls > scan_calls:
+                self._skip_to(webhook, behind)

@@ -1,0 +1,1 @@
+"""The resources that are listed whole: bases, tables and comments."""

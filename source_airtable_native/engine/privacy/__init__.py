@@ -1,0 +1,1 @@
+"""Excluded and hashed fields, and the fields that are derived from them."""

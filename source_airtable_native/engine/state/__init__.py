@@ -1,0 +1,1 @@
+"""What a capture remembers: the stored model, its changes, and the ledger."""

@@ -1,0 +1,232 @@
+"""What a capture remembers between runs. Times are in seconds, by the host's clock unless noted.
+
+A binding's entry has several parts, each with one writer. They are stored side by side, in one object.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pydantic
+from pydantic import BaseModel, ConfigDict
+
+from ...airtable.responses import Json
+from ..pins import Pins
+from ..read_mode import ReadMode
+from ..table.strategy import ScanReason
+
+
+def _stored_as(key: str, default: Any) -> Any:
+    return pydantic.Field(default=default, validation_alias=key, serialization_alias=key)
+
+
+class Identity(BaseModel):
+    """Which binding this is, and which destination its ledger describes. The capture writes it."""
+
+    name: str = ""
+    """The binding's name, which is hereby pinned to the resource id that the entry is stored under."""
+    number: int | None = None
+    """The `binding` of its documents. None while it is not part of the capture."""
+    discovered: bool = False
+    """Whether discovery added it, rather than a listed binding."""
+    target: str = ""
+    """The collection that it was last captured into."""
+    destination: str = ""
+    """Changes when the target loses its contents."""
+    backfill: str = ""
+    """Changes when the same destination wants every record again."""
+
+
+class FieldMemory(BaseModel):
+    """What the names in the settings have meant, and which fields are private. Choosing fields writes it."""
+
+    pins: Pins = {}
+    excluded: list[str] = []
+    """The ids of the table's excluded fields."""
+    withheld: list[str] = []
+    """The ids of the fields that are withheld because they are derived from a private one."""
+    kept: list[str] = []
+    """The ids of the derived fields that `keep_derived_fields` lets through."""
+    purged: list[str] = []
+    """The ids of the fields that a purge has erased, until the table's fields are next chosen."""
+    hashed: dict[str, float] = {}
+    """When hashing began, by field id. What was stored earlier is in clear."""
+
+
+class Sent(BaseModel):
+    """What the destination has been sent, besides the digests. The ledger writes it."""
+
+    epoch: int = 0
+    """Salts the digests, so that raising it sends every record again."""
+    names: list[str] = _stored_as("sent_names", [])
+    """Every field name that a document has held. Those that no field has now are sent as null."""
+    comment_count: bool = _stored_as("sent_comment_count", False)
+    """Whether a document has held `commentCount`."""
+    deleted_at: float | None = None
+    """Airtable's time at the last tombstone. An older record that is not in the ledger may be returning."""
+
+    @property
+    def salt(self) -> bytes:
+        """What makes this epoch's digests differ from the others'."""
+        return b"%d" % self.epoch
+
+
+class Scan(BaseModel):
+    """A scan that has begun and must be finished."""
+
+    patches: bool = True
+    """Whether a change to computed cells alone is sent."""
+    slices: int = 0
+    """Into how many equal ranges of ids it is cut, once that is decided."""
+    done: list[int] = []
+    """The slices that are read, and whose absent records are dealt with."""
+    departed: int = 0
+    """How many records it has found gone, if deletes are not captured."""
+
+
+class ReadProgress(BaseModel):
+    """How the table is read, and how far that has come. The reader writes it."""
+
+    mode: ReadMode | None = None
+    why: str = ""
+    """The reason for the mode."""
+    fingerprint: str = ""
+    """A hash of the fields and settings that the last scan began with."""
+    choices: str = ""
+    """A hash of each select choice that records may have been sent with."""
+    cursor: float | None = None
+    """Airtable's time at the start of the last scan or poll."""
+    scan: Scan | None = None
+    scanned_at: float | None = None
+    """When the last scan began."""
+    departed: int = 0
+    """How many records of the ledger the last scan found gone, if deletes are not captured."""
+    pages: int = 0
+    """The calls that a listing last cost."""
+    scan_request: ScanReason | None = pydantic.Field(default=None, exclude=True)
+    """Why a scan has been asked for in this run."""
+
+    def request_scan(self, reason: ScanReason) -> None:
+        """Asks for a scan at the next sync. The request outlasts a restart, although its reason does not."""
+        self.scan_request = reason
+        self.fingerprint = ""
+
+
+class Position(BaseModel):
+    """A place in a base's change feed."""
+
+    hook: str
+    """The webhook's id."""
+    next: int
+    """The number of the first payload that is not accounted for."""
+    at: float
+    """Airtable's time when that payload did not yet exist."""
+
+
+class FeedProgress(BaseModel):
+    """How much of the change feed the table has acted on. `Rechecks` writes it."""
+
+    position: Position | None = None
+    owes_look_back: bool = _stored_as("poll_owed", False)
+    """Whether a scan may have missed an edit from just before the position, which has no payload."""
+    recheck_next: list[str] = _stored_as("again", [])
+    """The records to fetch once more, at the next sync."""
+    recheck_later: dict[str, float] = _stored_as("recent", {})
+    """The records that were read just after their change, each with Airtable's time for a second fetch."""
+
+
+class Health(BaseModel):
+    """How the binding's syncs have gone. Its loop writes it."""
+
+    synced_at: float | None = None
+    """When the last successful sync ended."""
+    problem: str = _stored_as("waiting", "")
+    """Why the last sync failed."""
+    interval: float = 0
+    """The seconds between its syncs."""
+
+
+_UNSET: Json = {"scan": {"finished": True}, "position": {"hook": "", "next": 0, "at": 0}}
+"""How an entry's optional objects are stored while they are None.
+
+Flow cannot fold two checkpoints in which a key is null and then an object, and each such pair costs it a
+copy of the ledger in memory. So an object, once stored, always stays an object.
+"""
+
+
+@dataclass
+class Entry:
+    """One binding's state."""
+
+    identity: Identity = field(default_factory=Identity)
+    fields: FieldMemory = field(default_factory=FieldMemory)
+    sent: Sent = field(default_factory=Sent)
+    reading: ReadProgress = field(default_factory=ReadProgress)
+    feed: FeedProgress = field(default_factory=FeedProgress)
+    health: Health = field(default_factory=Health)
+    digests: dict[str, str] = field(default_factory=dict)
+    """The ledger: for each record id, short hashes of what the destination holds."""
+
+    @classmethod
+    def load(cls, stored: Json, digests: dict[str, str]) -> "Entry":
+        """Reads what `dump` gave."""
+        values = {key: value for key, value in stored.items() if value != _UNSET.get(key)}
+        return cls(
+            identity=Identity.model_validate(values),
+            fields=FieldMemory.model_validate(values),
+            sent=Sent.model_validate(values),
+            reading=ReadProgress.model_validate(values),
+            feed=FeedProgress.model_validate(values),
+            health=Health.model_validate(values),
+            digests=digests,
+        )
+
+    def dump(self) -> Json:
+        """The stored form, without the digests."""
+        stored = dict(_UNSET)
+        for part in (self.identity, self.fields, self.sent, self.reading, self.feed, self.health):
+            stored |= dump_model(part)
+        return stored
+
+
+class WebhookState(BaseModel):
+    """What is known of one base's webhook."""
+
+    model_config = ConfigDict(frozen=True)
+
+    hook: str = ""
+    """The webhook's id."""
+    refusal: str = ""
+    """Why there is none."""
+    checked_at: float | None = None
+    """Airtable's time when the base's webhooks were last listed."""
+
+
+DISCOVERY_FAILED = "New tables can't be found."
+
+
+class Common(BaseModel):
+    """What belongs to the capture as a whole, besides its webhooks."""
+
+    anchor: float | None = None
+    """Intervals count from here, so that the tables of a base come due together and share reads."""
+    pins: Pins = {}
+    """The ids that the names in `bases` have meant."""
+    catalog: str = ""
+    """The path of the file that chose what the commands capture, if one did."""
+    disabled: dict[str, str] = {}
+    """The resource id that each disabled binding's name meant. Its table must stay out after a rename."""
+    other_pins: dict[str, Pins] = {}
+    """The pins of bindings that have no entry, because they are disabled or belong to another shard."""
+    stretch: float = 1
+    """How many times longer the unset intervals are, to fit the budget."""
+    forecast: int = 0
+    """The calls of an idle month, as last logged."""
+    calls: dict[str, int] = {}
+    """The calls made in the current month, under that month's name."""
+    stopped: str = ""
+    """Why the last run failed as a whole. If only discovery failed, it begins with DISCOVERY_FAILED."""
+
+
+def dump_model(model: BaseModel) -> Json:
+    """A model's stored form, which leaves out its defaults."""
+    return model.model_dump(mode="json", by_alias=True, exclude_defaults=True)

@@ -1,0 +1,1 @@
+"""Reads one table's records, and turns them into documents."""

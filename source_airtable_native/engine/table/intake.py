@@ -1,0 +1,111 @@
+"""Takes the pages that a scan, a poll or a fetch has asked for, and passes each record through the ledger."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from operator import itemgetter
+
+from ...airtable.api import Page, Query
+from ...airtable.responses import Json
+from ..connection import Connection
+from ..state.ledger import Ledger, Update
+from .documents import compare, record_tombstone
+from .hashing import hash_cells
+from .projection import Projection
+from .schema_watch import SchemaWatch
+
+# What a document and each of its cells take in memory, besides their text.
+_DOCUMENT_BYTES = 800
+_CELL_BYTES = 80
+
+_CONFIRMED_RECORDS = 1000
+_CONFIRMED_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Reads records under one projection, and sends those that differ from the ledger."""
+
+    connection: Connection
+    ledger: Ledger
+    watch: SchemaWatch
+    projection: Projection
+    patches: bool = True
+    """Whether a change to computed cells alone is sent."""
+    bulk: bool = False
+    """Whether its calls give way to reads of fresh changes."""
+
+    @property
+    def query(self) -> Query:
+        """The query for all of the binding's records."""
+        return self.projection.query.in_bulk(self.bulk)
+
+    async def read(self, query: Query) -> set[str]:
+        """Accepts all of the query's records, and returns their ids."""
+        seen: set[str] = set()
+        async with self.accepting() as accept, self.connection.api.walk(query) as pages:
+            async for page in pages:
+                await accept(page)
+                seen.update(map(itemgetter("id"), page.records))
+        return seen
+
+    async def delete(self, record_ids: Iterable[str]) -> None:
+        """Sends tombstones for those of the records that the destination holds."""
+        await self.ledger.delete(record_ids, record_tombstone, self.connection.airtable_time())
+
+    @asynccontextmanager
+    async def accepting(self) -> AsyncIterator[Callable[[Page], Awaitable[None]]]:
+        """Gives a function that accepts the pages of one walk.
+
+        In a base with private fields, sending takes a read of the schema, so several pages go together.
+        """
+        held: list[Page] = []
+
+        async def accept(page: Page) -> None:
+            held.append(page)
+            if not self.projection.privacy.guarded or _is_enough(held):
+                await self._send_differences(held)
+                held.clear()
+
+        yield accept
+        await self._send_differences(held)
+
+    async def _send_differences(self, pages: list[Page]) -> None:
+        projection = self.projection
+        records = [record for page in pages for record in page.records]
+        self.watch.check_fields(records)
+        hash_cells(records, projection)
+        updates = self._compare(records)
+        self.ledger.tally.read += len(records)
+        if not updates:
+            return
+        if projection.privacy.guarded:
+            # A moment ago, someone may have turned a captured field into a formula of a private one.
+            await self.watch.confirm()
+        self.watch.met_unknown_choice |= projection.has_unknown_choice(records)
+        self.ledger.note_names(projection.names, bool(projection.resource.record_metadata))
+        overhead = _DOCUMENT_BYTES + len(projection.names) * _CELL_BYTES
+        await self.ledger.send(updates, size=sum(page.size for page in pages) + len(updates) * overhead)
+
+    def _compare(self, records: list[Json]) -> dict[str, Update]:
+        digests = self.ledger.digests
+        deleted_at = self.ledger.entry.sent.deleted_at
+        updates = {}
+        for record in records:
+            sent = digests.get(record["id"])
+            returning = sent is None and deleted_at is not None and _existed_at(record, deleted_at)
+            update = compare(record, self.projection, sent, returning=returning, patches=self.patches)
+            if update:
+                updates[record["id"]] = update
+        return updates
+
+
+def _is_enough(pages: list[Page]) -> bool:
+    records = sum(len(page.records) for page in pages)
+    return records >= _CONFIRMED_RECORDS or sum(page.size for page in pages) >= _CONFIRMED_BYTES
+
+
+def _existed_at(record: Json, time: float) -> bool:
+    """Whether the record was created by then. Airtable rounds that time, so it can lie a little ahead."""
+    return datetime.fromisoformat(record["createdTime"]).timestamp() <= time + 2

@@ -1,0 +1,50 @@
+"""Reads the records that were modified within some time."""
+
+from ...airtable import formulas
+from ...settings.durations import HOUR, MINUTE
+from .fetch import fetch, scan_beats_fetch
+from .intake import Intake
+
+OVERLAP = MINUTE
+"""Modified times are rounded, and an edit can become visible a little after its time."""
+
+_SECOND_PASS = HOUR
+"""Airtable promises no consistency, so each window is read once more this much later."""
+
+
+class TooManyChanges(Exception):
+    """A poll has given up, because a scan is cheaper."""
+
+
+async def poll(intake: Intake, cursor: float, now: float) -> None:
+    """Reads what was modified since the cursor, and in the same request the window of an hour before."""
+    modified = formulas.modified_time(intake.projection.cursor_field.id)
+    second_pass = formulas.all_of(
+        formulas.after(modified, cursor - _SECOND_PASS - 1),
+        formulas.before(modified, now - _SECOND_PASS + 1),
+    )
+    await _read_modified(intake, formulas.any_of(formulas.after(modified, cursor - OVERLAP), second_pass))
+
+
+async def look_back(intake: Intake, cursor: float) -> None:
+    """Reads what was modified just before the cursor."""
+    modified = formulas.modified_time(intake.projection.cursor_field.id)
+    window = formulas.all_of(
+        formulas.after(modified, cursor - OVERLAP), formulas.before(modified, cursor + 2)
+    )
+    await _read_modified(intake, window)
+
+
+async def _read_modified(intake: Intake, condition: str) -> None:
+    if not intake.projection.resource.filtered:
+        await intake.read(intake.query.where(condition))
+        return
+    # Within the filter, a poll could not see the records that have left it.
+    query = intake.projection.ids_only(intake.query.unfiltered()).where(condition)
+    record_ids: list[str] = []
+    async with intake.connection.api.walk(query) as pages:
+        async for page in pages:
+            record_ids += [record["id"] for record in page.records]
+            if scan_beats_fetch(intake.ledger, record_ids):
+                raise TooManyChanges
+    await intake.delete(await fetch(intake, record_ids))
