@@ -5,11 +5,10 @@ import logging
 import random
 import statistics
 
-from source_airtable_native.cli.main import plan
-from source_airtable_native.engine.connection import connect
-from source_airtable_native.engine.privacy.rules import Privacy
+from source_airtable_native.api.plan import make_plan
+from source_airtable_native.api.source import Source
+from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
 from source_airtable_native.settings.models import Endpoint, Resource
-from source_airtable_native.settings.resource_id import ResourceId
 from tests.harness.story import DAY, MINUTE, PLAIN, POLLED, Story
 
 
@@ -17,7 +16,6 @@ def base_of_20_tables(feed, **advanced):
     story = Story(seed=1)
     story.switches.latency = 0.25
     story.token.scopes |= {"webhook:manage"} if feed else set()
-    del story.config["advanced"]["monthly_call_budget"]
     story.config["advanced"] |= advanced
     tables = [story.table(POLLED if n % 2 else PLAIN, 1000, f"Table {n}") for n in range(20)]
     story.wait(DAY)
@@ -25,15 +23,10 @@ def base_of_20_tables(feed, **advanced):
 
 
 def planned(story, tables):
-    async def ask():
-        resources = {ResourceId(table.base.id, table.id): Resource(name=table.name) for table in tables}
-        async with connect(Endpoint.model_validate(story.config), story.seams) as connection:
-            return await plan(
-                connection, resources, Privacy([], None), adopts=False
-            ), connection.api.client.calls
-
-    result, calls = story.loop.run_until_complete(ask())
-    return result.forecast.calls, calls
+    bindings = [BindingSettings(Resource(name=f"{table.base.id}/{table.id}")) for table in tables]
+    source = Source(CaptureSettings(Endpoint.model_validate(story.config), bindings), story.seams)
+    report = story.loop.run_until_complete(make_plan(source, None))
+    return report.calls_per_month, report.calls_made
 
 
 def month(title, goal, feed, edits_a_day=0, days=30, **advanced):

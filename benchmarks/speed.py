@@ -1,5 +1,6 @@
 """Times the real process against the sandbox. Run it as: python -m benchmarks.speed [NAME ...]"""
 
+import asyncio
 import json
 import math
 import os
@@ -8,17 +9,14 @@ import statistics
 import sys
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from source_airtable_native.airtable.schema import Table
 from source_airtable_native.destinations.sql.bookkeeping import Layout
-from source_airtable_native.destinations.sql.urls import open_database
+from source_airtable_native.destinations.sql.destination import SqlDestination
 from source_airtable_native.engine.bindings import Binding
-from source_airtable_native.engine.commits import Commit
-from source_airtable_native.engine.destination import Destination
-from source_airtable_native.engine.privacy.rules import TablePrivacy
-from source_airtable_native.engine.state.model import Entry
-from source_airtable_native.engine.table.projection import project
+from source_airtable_native.engine.commits import Commit, TableSchema
+from source_airtable_native.engine.state.changes import StateChange
 from source_airtable_native.settings.models import Resource
 from source_airtable_native.settings.resource_id import ResourceId
 from tests.harness.story import PLAIN, rows
@@ -197,29 +195,23 @@ def databases(served):
         query(server, "DROP DATABASE benchmark WITH (FORCE)")
 
 
-def one_commit(url, table):
+async def one_commit(url, table):
     """The median time to store one changed record, in milliseconds."""
     binding = Binding(ResourceId(table.base.id, table.id), Resource(name=table.name), 0, table.id, "")
-    shape = project(
-        Table.of(table.base.id, table.definition()), binding.resource, Entry(), TablePrivacy(), as_rows=True
-    )
+    fields = {field.id: field for field in Table.of(table.base.id, table.definition()).fields()}
+    schema = TableSchema(table.base.name, table.name, fields, frozenset(fields), has_comment_count=False)
+    destination = SqlDestination(url, "acmeCo/airtable", Layout(), time.time)
+    await destination.open()
+    await destination.write([Commit(StateChange(binding.id), binding, schema=schema)])
     times = []
-    with closing(
-        Destination(open_database(url, create=True), "acmeCo/airtable", Layout(), time.time)
-    ) as destination:
-        destination.begin()
-        destination.write([Commit({}, binding, shape=shape)])
-        for record_id in random.Random(1).sample(table.sorted_ids(), 300):
-            record = table.records[record_id]
-            document = {
-                "id": record_id,
-                "createdTime": "2026-01-05T10:00:00.000Z",
-                "fields": table.shown(record),
-            }
-            patch = {"airtable": {"bindings": {binding.id: {"ledger": {record_id: "changed"}}}}}
-            began = time.perf_counter()
-            destination.write([Commit(patch, binding, [document | {"_meta": {"op": "u"}}])])
-            times.append(time.perf_counter() - began)
+    for record_id in random.Random(1).sample(table.sorted_ids(), 300):
+        document = {"id": record_id, "createdTime": "2026-01-05T10:00:00.000Z", "_meta": {"op": "u"}}
+        document["fields"] = table.shown(table.records[record_id])
+        commit = Commit(StateChange(binding.id, digests={record_id: "changed"}), binding, [document])
+        began = time.perf_counter()
+        assert not await destination.write([commit])
+        times.append(time.perf_counter() - began)
+    await destination.close(finished=True, problem="")
     return 1000 * statistics.median(times)
 
 
@@ -237,15 +229,68 @@ def sql(sizes=(1000, 100_000)):
                 )
                 print(
                     f"{name}, {size:,} records: {size / run.seconds:,.0f}/s, {run.megabytes:.0f} MB; the next run "
-                    f"{again.seconds:.1f} s; export {export.seconds:.1f} s; one commit {one_commit(url, table):.2f} ms"
+                    f"{again.seconds:.1f} s; export {export.seconds:.1f} s; one commit {asyncio.run(one_commit(url, table)):.2f} ms"
                 )
+
+
+def scaling():
+    """CPU should grow with the work: four times for the bases, and ten times for the tables."""
+    for bases, tables in ((250, 1), (1000, 1), (1, 200), (1, 2000)):
+        with airtable() as served:
+            for number in range(bases):
+                base = served.sandbox.add_base(f"Base {number}")
+                for name in range(tables):
+                    base.add_table(f"Table {name}", PLAIN).create_many(rows(3))
+            served.catalog()
+            first = ours(served, "sync", "--once")
+            again = ours(served, "sync", "--once")
+        print(
+            f"{bases:,} bases of {tables:,} tables into SQLite: {first.cpu:.1f} s of CPU, then {again.cpu:.1f} s"
+        )
+
+
+def stalled():
+    with airtable() as served:
+        table = served.base.add_table("Notes", PLAIN)
+        table.create_many([{"Name": "x" * 100_000}] * 4000)
+        bind(served, [table])
+        with served.start("capture", "--once") as process:
+            time.sleep(8)
+            with open(f"/proc/{process.pid}/status") as status:
+                peak = next(int(line.split()[1]) for line in status if line.startswith("VmHWM"))
+            process.kill()
+    print(f"4,000 records with 100 kB cells, and a stalled reader: {peak / 1000:.0f} MB")
+
+
+def python_interface():
+    program = "import source_airtable_native as a; print(sum(1 for _ in a.changes(state='state.json')))"
+    with airtable() as served:
+        bind(served, [add_table(served.base, 100_000)])
+        run = measure(served, [sys.executable, "-c", program])
+        assert run.output.read_text() == "100000\n"
+    print(
+        f"changes(), 100,000 records: {run.seconds:.1f} s, {run.cpu * 10:.0f} µs of CPU a record, {run.megabytes:.0f} MB"
+    )
 
 
 def sql_million():
     sql([1_000_000])
 
 
-ALL = [ceiling, far, overtaking, cost, million, spec, shapes, sql, sql_million]
+ALL = [
+    ceiling,
+    far,
+    overtaking,
+    cost,
+    million,
+    spec,
+    shapes,
+    scaling,
+    stalled,
+    python_interface,
+    sql,
+    sql_million,
+]
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)

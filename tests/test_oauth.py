@@ -11,15 +11,16 @@ import pytest
 from source_airtable_native.airtable.errors import BadToken, ReadError
 from source_airtable_native.errors import SettingsError
 from source_airtable_native.sandbox import Reply
-from source_airtable_native.sandbox.encryption import unseal
 
 from .harness.collection import validator
+from .harness.encryption import add_encryption_service, unseal
 from .harness.process import documents
 from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, is_read
 
 
 @pytest.fixture
 def grant(story):
+    add_encryption_service(story.sandbox)
     story.sandbox.oauth.clients["client"] = "hunter2"
     tokens = story.sandbox.oauth.issue("client", {"data.records:read", "schema.bases:read"})
     story.config["credentials"] = {

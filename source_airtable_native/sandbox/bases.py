@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from .calls import Json
+from .model import TableLike
 from .payloads import Snapshot, difference, snapshot
 from .tables import Table
 from .webhooks import Webhooks
@@ -11,6 +12,8 @@ from .world import World
 
 
 class Base:
+    """A base, which tells its webhooks of every action in it."""
+
     def __init__(self, world: World, name: str, permission: str) -> None:
         self.world = world
         self.id = world.new_id("app")
@@ -57,7 +60,7 @@ class Base:
     def table(self, key: str) -> Table | None:
         return self.tables.get(key) or next((t for t in self.tables.values() if t.name == key), None)
 
-    def links_to(self, target: Table) -> list[tuple[Table, str]]:
+    def links_to(self, target: TableLike) -> list[tuple[Table, str]]:
         """The link fields that point at a table."""
         return [
             (table, field_id)
@@ -67,7 +70,7 @@ class Base:
         ]
 
     @contextmanager
-    def action(self, table: Table | None = None, record_ids: Iterable[str] = ()) -> Iterator[None]:
+    def action(self, table: TableLike | None = None, record_ids: Iterable[str] = ()) -> Iterator[None]:
         """One action of a user, on some records or else on the schema. Webhooks hear of it as a whole."""
         heard = not self._acting and bool(self.webhooks.live())
         reach = self._reach(table, set(record_ids)) if heard and table else None
@@ -81,7 +84,7 @@ class Base:
         if heard and (changes := difference(before, self._snapshots(reach))):
             self.webhooks.emit(changes, "client")
 
-    def _reach(self, table: Table, record_ids: set[str]) -> dict[str, set[str]]:
+    def _reach(self, table: TableLike, record_ids: set[str]) -> dict[str, set[str]]:
         """These records and, by table id, all that link to them."""
         reach, queue = {table.id: record_ids}, [table]
         while queue:

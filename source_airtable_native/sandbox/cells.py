@@ -2,27 +2,25 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .calls import Json
 from .formulas import Evaluate, InvalidFormula, compile_node, parse
 from .functions import CellError
+from .model import Record, TableLike
 from .world import iso
-
-if TYPE_CHECKING:
-    from .tables import Record, Table
 
 ERROR = {"error": "#ERROR!"}
 COMPUTED = ("formula", "rollup", "count", "multipleLookupValues", "createdTime", "lastModifiedTime")
 
-Reader = Callable[["Record"], Any]
+Reader = Callable[[Record], Any]
 
 
 def is_empty(value: Any) -> bool:
     return value is None or value is False or value == "" or value == []
 
 
-def reader(table: "Table", field: Json) -> Reader | None:
+def reader(table: TableLike, field: Json) -> Reader | None:
     """How to get the field's cell. None if it is shown as it is stored."""
     field_id, options, world = field["id"], field.get("options") or {}, table.world
     match field["type"]:
@@ -43,14 +41,14 @@ def reader(table: "Table", field: Json) -> Reader | None:
     return None
 
 
-def modified_time(table: "Table", record: "Record", watched: Any = ()) -> str | None:
+def modified_time(table: TableLike, record: Record, watched: Any = ()) -> str | None:
     edits = [time for field_id, time in (record.edited or {}).items() if not watched or field_id in watched]
     if not edits and table.world.switches.blank_modified_times:
         return None
     return iso(max(edits, default=record.created))
 
 
-def with_link_names(table: "Table", field_id: str, value: Any) -> Any:
+def with_link_names(table: TableLike, field_id: str, value: Any) -> Any:
     """The cell as people and formulas see it. A link shows the primary field of each linked record."""
     options = table.fields[field_id].get("options") or {}
     link = table.fields.get(options.get("recordLinkFieldId", field_id), {})
@@ -63,7 +61,7 @@ def with_link_names(table: "Table", field_id: str, value: Any) -> Any:
     return [other.cell(other.records[id], primary_id) for id in value if id in other.records]
 
 
-def evaluator(table: "Table", formula: str) -> Evaluate:
+def evaluator(table: TableLike, formula: str) -> Evaluate:
     """Raises InvalidFormula now, and CellError for a record that the formula fails on."""
     root = parse(formula)
     if unknown := [name.lower() for name in root.fields() if not table.find_field(name)]:
@@ -72,7 +70,7 @@ def evaluator(table: "Table", formula: str) -> Evaluate:
     def cell(name: str) -> Evaluate:
         field_id = table.field(name)["id"]
 
-        def read(record: "Record") -> Any:
+        def read(record: Record) -> Any:
             value = with_link_names(table, field_id, table.cell(record, field_id))
             if _is_error(value):
                 raise CellError
@@ -90,13 +88,13 @@ def evaluator(table: "Table", formula: str) -> Evaluate:
     return compile_node(root, cell, builtins)
 
 
-def _formula(table: "Table", formula: str) -> Reader:
+def _formula(table: TableLike, formula: str) -> Reader:
     try:
         evaluate = evaluator(table, formula)
     except InvalidFormula:
         return lambda record: ERROR
 
-    def read(record: "Record") -> Any:
+    def read(record: Record) -> Any:
         try:
             return _as_json(evaluate(record))
         except (CellError, RecursionError):
@@ -105,11 +103,11 @@ def _formula(table: "Table", formula: str) -> Reader:
     return read
 
 
-def _through_link(table: "Table", kind: str, options: Json) -> Reader:
+def _through_link(table: TableLike, kind: str, options: Json) -> Reader:
     link = table.find_field(options["recordLinkFieldId"])
     other = table.base.tables.get((link or {}).get("options", {}).get("linkedTableId"))
 
-    def read(record: "Record") -> Any:
+    def read(record: Record) -> Any:
         if not link or not other:
             return None
         linked = [other.records[id] for id in record.cells.get(link["id"], ()) if id in other.records]

@@ -62,32 +62,15 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _is_same(left: Any, right: Any, unit: str = "") -> bool:
-    length = {"year": 4, "month": 7, "day": 10, "hour": 13, "minute": 16, "second": 19}.get(unit.rstrip("s"))
-    return _time(left).isoformat()[:length] == _time(right).isoformat()[:length]
-
-
-def _error() -> None:
-    raise CellError
-
-
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "BLANK": lambda: None,
-    "DATETIME_PARSE": lambda value: _time(value).isoformat(),
-    "ERROR": _error,
     "FALSE": lambda: False,
     "FIND": lambda part, whole: text(whole).find(text(part)) + 1,
     "IS_AFTER": lambda left, right: _time(left) > _time(right),
     "IS_BEFORE": lambda left, right: _time(left) < _time(right),
-    "IS_SAME": _is_same,
-    "MID": lambda value, start, count: text(value)[int(start) - 1 :][: int(count)],
-    "RIGHT": lambda value, count: text(value)[-int(count) :] if 0 < count <= len(text(value)) else "",
     "LEN": lambda value: len(text(value)),
     "LOWER": lambda value: text(value).lower(),
     "NOT": operator.not_,
     "REGEX_MATCH": lambda value, pattern: bool(re.search(pattern, text(value))),
-    "ROUND": lambda value, digits=0: round(_number(value), int(digits)),
-    "SEARCH": lambda part, whole: text(whole).find(text(part)) + 1 or None,
     "TRUE": lambda: True,
-    "UPPER": lambda value: text(value).upper(),
 }

@@ -13,7 +13,8 @@ from . import cells
 from .calls import Call, Json, not_found, refusal
 from .formulas import InvalidFormula, id_pattern, named_ids, parse, truthy
 from .functions import CellError, text
-from .tables import Record, Table
+from .model import Record
+from .tables import Table
 from .world import World, iso
 
 _BODY_KEYS = {"offset", "pageSize", "maxRecords", "filterByFormula", "fields", "returnFieldsByFieldId"}

@@ -1,27 +1,25 @@
 """Describes an action in a base as a webhook payload, by comparing the base before and after it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .calls import Json
 from .cells import COMPUTED
 from .functions import text
+from .model import TableLike
 from .world import iso
-
-if TYPE_CHECKING:
-    from .tables import Table
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    table: "Table"
+    table: TableLike
     name: str
     fields: dict[str, Json]
     cells: dict[str, Json]
     """Of the records that the action can touch."""
 
 
-def snapshot(table: "Table", record_ids: set[str] | None) -> Snapshot:
+def snapshot(table: TableLike, record_ids: set[str] | None) -> Snapshot:
     ids = table.records if record_ids is None else sorted(record_ids & table.records.keys())
     # Stored values come last, so that the changing URLs of attachments do not count.
     cells = {id: table.shown(table.records[id]) | table.records[id].cells for id in ids}
@@ -87,7 +85,7 @@ def _cells(new: Snapshot, record_id: str, keys: list[str]) -> Json:
     return {key: _v2(new.table, record_id, new.fields[key], new.cells[record_id].get(key)) for key in keys}
 
 
-def _v2(table: "Table", record_id: str, field: Json, value: Any) -> Any:
+def _v2(table: TableLike, record_id: str, field: Json, value: Any) -> Any:
     """A cell in the webhook format, which differs from the REST one."""
     options = field.get("options") or {}
 

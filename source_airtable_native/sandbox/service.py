@@ -14,7 +14,6 @@ import orjson
 
 from .bases import Base
 from .calls import Call, Json, Reply, Token, not_found, refusal
-from .encryption import seal
 from .limits import Limits
 from .listing import Listing, comments, show
 from .oauth import AuthorizationServer
@@ -28,6 +27,8 @@ Fault = Callable[[Call], Awaitable[None]]
 
 
 class Sandbox:
+    """A simulated Airtable. Tests edit its bases directly, and read them through its API."""
+
     def __init__(self, clock: Callable[[], float] = time.time, seed: int = 0) -> None:
         self.world = World(clock, seed)
         self.switches = self.world.switches
@@ -102,8 +103,6 @@ class Sandbox:
                 raise self.oauth.authorize(call)
             case "POST", "/oauth2/v1/token":
                 return self.oauth.token(call)
-            case "POST", "/v1/encrypt-config":
-                return seal(**orjson.loads(call.content))
         if not token:
             raise Reply(404, {"error": "NOT_FOUND"})
         if self.switches.queue_time:

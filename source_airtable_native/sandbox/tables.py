@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from . import cells
 from .calls import Json
 from .functions import text
+from .model import BaseLike, Record
 from .world import iso
-
-if TYPE_CHECKING:
-    from .bases import Base
 
 _DATE_TIME = {"type": "dateTime", "options": {"timeZone": "utc"}}
 _DEFAULT_OPTIONS: dict[str, Json] = {
@@ -23,18 +21,10 @@ _DEFAULT_OPTIONS: dict[str, Json] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
-    id: str
-    created: int
-    cells: Json
-    """Stored values by field id."""
-    edited: dict[str, int] | None = None
-    """When each cell was last edited."""
-
-
 class Table:
-    def __init__(self, base: "Base", table_id: str, name: str) -> None:
+    """A table whose methods make the edits that people make in Airtable."""
+
+    def __init__(self, base: BaseLike, table_id: str, name: str) -> None:
         self.base = base
         self.world = base.world
         self.id = table_id

@@ -2,22 +2,32 @@
 
 import base64
 import hashlib
-from typing import Any
 
 import orjson
 
-from .calls import Json
+
+def add_encryption_service(sandbox):
+    """Answers at the service's path, where the sandbox finds nothing, unless a fault has answered first."""
+    answer = sandbox.answer
+
+    async def with_service(method, target, headers, content):
+        status, *rest = await answer(method, target, headers, content)
+        if target == "/v1/encrypt-config" and status == 404:
+            return 200, {}, orjson.dumps(seal(**orjson.loads(content)))
+        return status, *rest
+
+    sandbox.answer = with_service
 
 
-def seal(config: Json, schema: Json) -> Json:
+def seal(config, schema):
     """As in sops, the MAC depends on the order in which the keys came."""
     mac = hashlib.sha256(orjson.dumps(config)).hexdigest()
     return {**_sealed(config, schema), "sops": {"encrypted_suffix": "_sops", "mac": mac}}
 
 
-def unseal(document: Json) -> Json:
+def unseal(document):
     """What Flow would hand to the connector, after storing the document with sorted keys."""
-    config: Json = _opened({key: value for key, value in document.items() if key != "sops"})
+    config = _opened({key: value for key, value in document.items() if key != "sops"})
     if (
         hashlib.sha256(orjson.dumps(config, option=orjson.OPT_SORT_KEYS)).hexdigest()
         != document["sops"]["mac"]
@@ -26,11 +36,11 @@ def unseal(document: Json) -> Json:
     return config
 
 
-def _sealed(value: Json, schema: Json) -> Json:
+def _sealed(value, schema):
     properties = {
         k: v for branch in schema.get("oneOf", [schema]) for k, v in branch.get("properties", {}).items()
     }
-    sealed: Json = {}
+    sealed = {}
     for key, item in value.items():
         if properties.get(key, {}).get("secret"):
             sealed[f"{key}_sops"] = f"ENC[{base64.b64encode(item.encode()).decode()}]"
@@ -39,7 +49,7 @@ def _sealed(value: Json, schema: Json) -> Json:
     return sealed
 
 
-def _opened(value: Any) -> Any:
+def _opened(value):
     if not isinstance(value, dict):
         return value
     return {
