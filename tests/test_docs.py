@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -100,3 +102,20 @@ def test_a_scheduled_command_copies_nothing_where_it_finds_no_catalog(served):
     for command in commands:
         assert "Can't read" in served.run(*command.split(), code=2, AIRTABLE_TOKEN=TOKEN).stderr
     assert served.sandbox.calls == []
+
+
+def test_the_python_example_works(served):
+    add_sample(served.sandbox, orders=3)
+    example = re.search(r"```python\n(.*?)```", PAGES[ROOT / "docs/python.md"], re.DOTALL)[1]
+
+    env = served.env | {"AIRTABLE_TOKEN": TOKEN}
+    shown = subprocess.check_output([sys.executable, "-c", example], cwd=served.folder, env=env, text=True)
+
+    assert "Roastery/Orders 3 0 0 None" in shown and shown.count("c Roastery Orders rec") == 3
+
+
+def test_the_architecture_names_files_that_exist():
+    paths = {str(path) for path in (ROOT / "source_airtable_native").rglob("*.py")}
+
+    for name in re.findall(r"[\w/]+\.py", PAGES[ROOT / "docs/architecture.md"]):
+        assert any(path.endswith(f"/{name}") for path in paths), name

@@ -105,8 +105,9 @@ def _digest(content: bytes, salt: bytes) -> str:
 def _take_out_errors(cells: Json, errored: list[str], projection: Projection) -> bytes:
     """Moves the names of errored cells from `cells` to `errored`, and returns the content to be hashed."""
     content = orjson.dumps(cells, option=orjson.OPT_SORT_KEYS)
-    # Searching the bytes is much faster than visiting every cell, and most records need neither step.
-    if b'{"error":' in content or b'{"specialValue":' in content:
+    # Errors and attachments are objects. Searching the bytes for one is much faster than visiting every cell.
+    holds_object = content.rfind(b'{"') > 0
+    if holds_object and (b'{"error":' in content or b'{"specialValue":' in content):
         for name, value in list(cells.items()):
             if is_error(value):
                 errored.append(name)
@@ -114,7 +115,7 @@ def _take_out_errors(cells: Json, errored: list[str], projection: Projection) ->
             elif isinstance(value, list):
                 cells[name] = _without_errors(value)
         content = orjson.dumps(cells, option=orjson.OPT_SORT_KEYS)
-    if b'"id":"att' in content:
+    if holds_object and b'"id":"att' in content:
         stable = {name: without_urls(value) for name, value in cells.items()}
         return orjson.dumps(stable, option=orjson.OPT_SORT_KEYS)
     if projection.attachment_texts:
