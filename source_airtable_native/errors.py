@@ -18,6 +18,14 @@ class ConnectorError(Exception):
     def __init__(self, message: str = "") -> None:
         super().__init__(without_secrets(message))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Lets the error pass between processes, whatever arguments its class takes."""
+        return _restored, (type(self), self.args), self.__dict__
+
+
+def _restored(kind: type[ConnectorError], arguments: tuple[object, ...]) -> ConnectorError:
+    return kind.__new__(kind, *arguments)
+
 
 class SettingsError(ConnectorError):
     """Input that only the user can fix. `problems` holds one message for each thing that is wrong."""
