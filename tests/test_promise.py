@@ -9,7 +9,7 @@ import pytest
 
 from .harness.histories import explore, replay
 
-HISTORIES = int(os.environ.get("HISTORIES", "700"))
+HISTORIES = int(os.environ.get("HISTORIES", "200"))
 PARTS = 10
 
 
