@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 
 import httpx
@@ -200,6 +201,7 @@ def test_the_sandbox_command_serves_a_base_that_can_be_edited(served):
             ) as http:
                 base = http.get("/v0/meta/bases").json()["bases"][0]["id"]
                 created = http.post(f"/v0/{base}/Orders", json={"fields": {"Order": "R-9000"}}).json()
+            time.sleep(1)  # That call counts towards the base's rate limit.
             output = served.run("capture", "--once", AIRTABLE_TOKEN=TOKEN, AIRTABLE_API_URL=url).stdout
         finally:
             process.kill()

@@ -4,7 +4,6 @@ import csv
 import json
 import resource
 import socket
-import subprocess
 import time
 from urllib.parse import urlsplit
 
@@ -12,7 +11,6 @@ import pytest
 
 from source_airtable_native.sandbox import TOKEN
 
-from .harness.process import COMMAND
 from .harness.story import PLAIN, rows
 from .harness.sync_host import query
 
@@ -107,15 +105,8 @@ def test_a_full_disk_loses_nothing(served, table):
     served.run("sync", "--once")
     table.create_many({"Name": "x" * 2000} for _ in range(1000))
 
-    full = subprocess.run(
-        [*COMMAND, "sync", "--once"],
-        cwd=served.folder,
-        env=served.env,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
-    )
-    assert full.returncode == 75 and "free some space" in full.stderr and "Traceback" not in full.stderr
+    full = served.run("sync", "--once", code=75, limits={resource.RLIMIT_FSIZE: 500_000})
+    assert "free some space" in full.stderr
 
     served.run("sync", "--once")
     assert len(query(f"sqlite:///{served.folder}/airtable.db", "SELECT id FROM shop__items")) == 1003
@@ -154,7 +145,10 @@ def test_a_wrong_user_is_a_bad_setting(served, table, postgres):
 def test_postgresql_without_the_extra(served, table):
     (served.folder / "psycopg.py").write_text("raise ModuleNotFoundError")
 
-    assert "`sql` extra" in served.run("sync", "--to", "postgresql://127.0.0.1:1/db", code=2).stderr
+    with served.start("sync", "--to", "postgresql://127.0.0.1:1/db") as process:
+        said = process.stderr.read()
+
+    assert process.returncode == 2 and "`sql` extra" in said
 
 
 def test_a_newer_format_is_refused(served, table, database):

@@ -11,6 +11,8 @@ import time
 from source_airtable_native.sandbox import TOKEN, Sandbox
 from source_airtable_native.sandbox.server import listen
 
+from .forked import run_forked
+
 COMMAND = [sys.executable, "-m", "source_airtable_native"]
 
 
@@ -51,13 +53,19 @@ class Served:
         command = [*COMMAND, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env=self.env | env, encoding="utf-8", **pipes)
 
-    def run(self, *arguments, stdin="", code=0, **env):
-        with self.start(*arguments, **env) as process:
-            try:
-                out, err = process.communicate(stdin, timeout=60)
-            finally:
-                process.kill()
-        assert process.returncode == code, err
+    def run(self, *arguments, stdin="", code=0, limits=None, **env):
+        """Runs a command to its end. Flow's requests, which have no arguments, get a new interpreter."""
+        if arguments:
+            words = list(map(str, arguments))
+            exit_code, out, err = run_forked(words, self.folder, self.env | env, stdin, limits or {})
+        else:
+            with self.start(**env) as process:
+                try:
+                    out, err = process.communicate(stdin, timeout=60)
+                finally:
+                    process.kill()
+            exit_code = process.returncode
+        assert exit_code == code, err
         assert "Traceback" not in err and "fault in the connector" not in err, err
         assert TOKEN not in out + err or arguments[:1] == ("demo",)
         return subprocess.CompletedProcess(arguments, code, out, err)
