@@ -5,11 +5,14 @@ They all take the options of the command of the same name. `catalog` is the comm
 """
 
 import logging
-import os
-from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from datetime import timedelta
-from pathlib import Path
+from functools import wraps
+from pathlib import Path, PurePath
+from typing import ParamSpec, TypeVar
+
+import pydantic
 
 from .api import Change, Layout
 from .api.background import iterate_in_background, run_in_background
@@ -19,15 +22,48 @@ from .api.source import load_source
 from .api.status import StatusReport, read_status
 from .api.stored import Store, export_tables
 from .api.sync import SyncOptions, SyncReport, sync_database
-from .errors import ConnectorError, TablesFailed, as_connector_error
+from .errors import ConnectorError, Failure, SettingsError, TablesFailed, as_connector_error
 from .settings.validators import as_list
 
-StrPath = str | os.PathLike[str]
+StrPath = str | PurePath
+P = ParamSpec("P")
+T = TypeVar("T")
 
 # Without a handler, Python would print the connector's warnings to stderr.
 logging.getLogger(__package__).addHandler(logging.NullHandler())
 
 
+@contextmanager
+def _connector_errors() -> Iterator[None]:
+    try:
+        yield
+    except ConnectorError:
+        raise
+    except Exception as error:
+        raise as_connector_error(error) from error
+
+
+def _public(function: Callable[P, T]) -> Callable[P, T]:
+    """Checks the types of a function's arguments, and lets it raise only the connector's errors."""
+    checked = pydantic.validate_call(config={"strict": True, "arbitrary_types_allowed": True})(function)
+
+    @wraps(function)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        with _connector_errors():
+            try:
+                return checked(*arguments, **options)
+            except pydantic.ValidationError as error:
+                if error.title != function.__name__:
+                    raise
+                first = error.errors()[0]
+                raise SettingsError(
+                    f"{function.__name__}(): the argument {first['loc'][0]} is wrong. {first['msg']}."
+                ) from None
+
+    return call
+
+
+@_public
 def sync(
     *,
     to: str | None = None,
@@ -43,13 +79,15 @@ def sync(
     purge_excluded: bool = False,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
-    with _connector_errors():
-        source = load_source(_path(catalog), capture, token)
-        layout = Layout(schema, soft_deletes, history, child_tables)
-        options = SyncOptions(to, once, as_list(resync), layout, purge_excluded)
-        return run_in_background(lambda: sync_database(source, options))
+    source = load_source(_path(catalog), capture, token)
+    layout = Layout(schema, soft_deletes, history, child_tables)
+    options = SyncOptions(to, once, as_list(resync), layout, purge_excluded)
+    report = run_in_background(lambda: sync_database(source, options))
+    _raise_if_nothing_started(report.tables, report.failures)
+    return report
 
 
+@_public
 def changes(
     *,
     state: StrPath | None = None,
@@ -63,17 +101,23 @@ def changes(
     A change counts as consumed when the next is asked for. If a table fails, its error is raised after the
     changes of the others.
     """
+    source = load_source(_path(catalog), capture, token)
+    state_file = _path(state)
 
     async def work(consume: Callable[[Iterator[Change]], Awaitable[None]]) -> None:
-        outcome = await capture_changes(source, consume, state=_path(state), resync=as_list(resync))
+        outcome = await capture_changes(source, consume, state=state_file, resync=as_list(resync))
+        _raise_if_nothing_started(outcome.bindings, outcome.failures)
         if outcome.failures:
             raise TablesFailed(outcome.failures)
 
-    with _connector_errors():
-        source = load_source(_path(catalog), capture, token)
-        yield from iterate_in_background(work)
+    def iterate() -> Generator[Change]:
+        with _connector_errors():
+            yield from iterate_in_background(work)
+
+    return iterate()
 
 
+@_public
 def plan(
     *,
     catalog: StrPath | None = None,
@@ -84,11 +128,11 @@ def plan(
     schema: str | None = None,
 ) -> PlanReport:
     """Says how each table would be read, and the calls a month. It changes nothing."""
-    with _connector_errors():
-        source = load_source(_path(catalog), capture, token)
-        return run_in_background(lambda: make_plan(source, Store(_path(state), from_, schema)))
+    source = load_source(_path(catalog), capture, token)
+    return run_in_background(lambda: make_plan(source, Store(_path(state), from_, schema)))
 
 
+@_public
 def status(
     *,
     state: StrPath | None = None,
@@ -100,27 +144,22 @@ def status(
     """Says how fresh each table is and what it waits for, without calling Airtable."""
     if isinstance(max_age, timedelta):
         max_age = f"{max_age.total_seconds():f}s"
-    with _connector_errors():
-        return read_status(Store(_path(state), from_, schema), capture, max_age)
+    return read_status(Store(_path(state), from_, schema), capture, max_age)
 
 
+@_public
 def export(
     folder: StrPath, *, from_: str | None = None, schema: str | None = None, raw: bool = False
 ) -> dict[Path, int]:
     """Writes the tables that `sync` keeps as CSV files, and returns the number of rows in each."""
-    with _connector_errors():
-        return export_tables(Path(folder), Store(url=from_, schema=schema), raw=raw)
+    return export_tables(Path(folder), Store(url=from_, schema=schema), raw=raw)
 
 
 def _path(path: StrPath | None) -> Path | None:
-    return None if path is None else Path(path)
+    """The path as it is meant now, since the caller may change its folder during a pass."""
+    return None if path is None else Path(path).absolute()
 
 
-@contextmanager
-def _connector_errors() -> Iterator[None]:
-    try:
-        yield
-    except ConnectorError:
-        raise
-    except Exception as error:
-        raise as_connector_error(error) from error
+def _raise_if_nothing_started(tables: Sized, failures: Sequence[Failure]) -> None:
+    if failures and not tables:
+        raise failures[0].error

@@ -4,7 +4,6 @@ import asyncio
 import json
 import random
 import resource
-import subprocess
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
@@ -17,7 +16,7 @@ from source_airtable_native.sandbox import Reply
 from source_airtable_native.settings.capture import CaptureSettings
 from source_airtable_native.settings.models import Endpoint
 
-from .harness.process import COMMAND, documents
+from .harness.process import documents
 from .harness.story import HOUR, MINUTE, PLAIN, Story, is_read, rows
 from .harness.sync_host import query
 
@@ -268,16 +267,7 @@ def test_300_bases_load_with_256_open_files(served):
         served.sandbox.add_base(f"Base {number}").add_table("Items", PLAIN).create({})
     served.catalog()
 
-    result = subprocess.run(
-        [*COMMAND, "sync", "--once"],
-        cwd=served.folder,
-        env=served.env,
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)),
-    )
-
-    assert result.returncode == 0 and "300 added" in result.stdout, result.stderr
+    assert "300 added" in served.run("sync", "--once", limits={resource.RLIMIT_NOFILE: 256}).stdout
 
 
 def test_a_stalled_reader_holds_back_large_records_by_their_bytes(story):
@@ -311,3 +301,64 @@ def test_each_scan_logs_its_reason(story, caplog):
         "the change feed may have missed a change.",
         "its schedule is due.",
     ]
+
+
+def test_a_deferred_constraint_stops_only_its_table(postgres):
+    with closing(Story(database=postgres)) as story:
+        checked, other = story.table(PLAIN, 1, "Checked"), story.table(PLAIN, 1, "Other")
+        story.capture(checked, other)
+        query(
+            postgres,
+            "CREATE TABLE known AS SELECT name FROM shop__checked; ALTER TABLE known ADD UNIQUE (name)",
+        )
+        reference = "FOREIGN KEY (name) REFERENCES known (name) DEFERRABLE INITIALLY DEFERRED"
+        query(postgres, f"ALTER TABLE shop__checked ADD {reference}")
+        for table in (checked, other):
+            table.create({"Name": "Unknown"})
+
+        story.wait(HOUR)
+
+        story.assert_exact(other)
+        assert len(story.copy(checked)) == 1
+
+
+@pytest.mark.parametrize("options", ["", "?options=-c%20statement_timeout%3D700"])
+def test_a_locked_table_makes_only_itself_wait(served, postgres, options):
+    import psycopg
+
+    tables = [served.base.add_table(name, PLAIN) for name in ("Locked", "Other")]
+    served.catalog()
+    served.run("sync", "--once", "--to", postgres)
+    for table in tables:
+        table.create({})
+
+    with psycopg.connect(postgres) as report:
+        report.execute("LOCK shop__locked IN SHARE MODE")
+        said = served.run("sync", "--once", "--to", postgres + options, code=75).stderr
+
+    assert "is busy" in said and "Updated Shop/Other" in said
+
+
+def test_status_shows_a_run_that_failed_at_its_start(served):
+    served.base.add_table("Items", PLAIN)
+    served.catalog({"name": "Shop/Items"})
+    served.run("sync", "--once")
+    served.catalog({"name": "Shop/Items"}, {"name": "Shop/Typo"})
+    served.run("sync", "--once", code=2)
+
+    said = served.run("status").stdout
+
+    assert "Typo" in said and " ok " not in said
+
+
+def test_a_reader_so_slow_that_offsets_keep_expiring_gets_every_record(story, caplog):
+    table = story.table(PLAIN)
+    table.create_many([{"Name": "x" * 21_000}] * 1100)
+    story.bind(table)
+    story.host.on_commit = lambda *_: setattr(story.host, "stalled_until", story.loop.time() + 6 * MINUTE)
+
+    story.restart(then=4 * HOUR)
+
+    assert len(story.sent(table)) == 1100
+    assert sum(call.status == 422 for call in story.calls()) > 4
+    assert "is waiting" not in caplog.text

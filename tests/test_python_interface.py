@@ -8,6 +8,7 @@ import sys
 import threading
 from datetime import timedelta
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
@@ -123,6 +124,10 @@ def test_it_works_inside_an_event_loop_and_leaves_signals_and_logging_alone(serv
         (lambda: airtable.plan(catalog="missing.yaml"), airtable.SettingsError),
         (lambda: list(airtable.changes(state="/dev/null/state.json")), airtable.ConnectorError),
         (lambda: airtable.status(), airtable.SettingsError),
+        (lambda: airtable.status(max_age=60), airtable.SettingsError),
+        (lambda: airtable.sync(to=Path("airtable.db")), airtable.SettingsError),
+        (lambda: airtable.sync(history="no"), airtable.SettingsError),
+        (lambda: airtable.changes(resync=[1]), airtable.SettingsError),
     ],
 )
 def test_every_error_is_a_connector_error(table, call, error):
@@ -145,3 +150,22 @@ next(unfinished)
     result = subprocess.run([sys.executable, "-c", program], env=served.env, capture_output=True, timeout=60)
 
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+@pytest.mark.parametrize("call", [airtable.sync, lambda: list(airtable.changes())], ids=["sync", "changes"])
+def test_a_token_that_can_list_nothing_raises(served, table, call):
+    served.sandbox.tokens[TOKEN].scopes.remove("schema.bases:read")
+
+    with pytest.raises(airtable.ReadError, match="may not list bases"):
+        call()
+
+
+def test_changing_the_folder_during_a_pass_does_not_move_the_state(served, table, monkeypatch):
+    elsewhere = served.folder / "elsewhere"
+    elsewhere.mkdir()
+
+    for _ in airtable.changes(state="state.json"):
+        monkeypatch.chdir(elsewhere)
+
+    assert list(elsewhere.iterdir()) == []
+    assert list(airtable.changes(state=served.folder / "state.json")) == []

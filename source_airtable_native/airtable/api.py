@@ -153,6 +153,7 @@ class Api:
     async def _pages(self, query: Query) -> AsyncGenerator[Page]:
         offset = ""
         offsets: set[str] = set()
+        most_pages = 0
         restarts = 0
         while True:
             try:
@@ -160,7 +161,9 @@ class Api:
             except Rejected as error:
                 if error.kind not in _DEAD_OFFSET:
                     raise
-                restarts += 1
+                # A slow reader lets offsets expire. That is no failure while each try gets further.
+                restarts = 1 if len(offsets) > most_pages else restarts + 1
+                most_pages = max(most_pages, len(offsets))
                 if restarts > _MOST_RESTARTS:
                     raise Unavailable(
                         "Airtable keeps losing its place in the table. Try again later."

@@ -56,15 +56,15 @@ async def run_capture(source: Source, destination: Destination, run: Run) -> Out
     problem = ""
     try:
         state = await destination.open()
-        _check_catalog(source, state)
-        async with source.connect() as connection:
-            capture = await _assemble(connection, source, destination, state, run)
-            try:
+        try:
+            _check_catalog(source, state)
+            async with source.connect() as connection:
+                capture = await _assemble(connection, source, destination, state, run)
                 await _run(connection, capture, run)
-            except Exception as error:
-                problem = str(as_connector_error(error))
-                raise
-            finished = True
+        except Exception as error:
+            problem = str(as_connector_error(error))
+            raise
+        finished = True
     finally:
         await destination.close(finished=finished, problem=problem)
     return run.outcome
@@ -83,12 +83,12 @@ async def _assemble(
 
 
 async def _run(connection: Connection, capture: Capture, run: Run) -> None:
-    work = [capture.run()]
+    jobs = [capture.run]
     if run.keeps_tokens_fresh:
-        work.append(connection.auth.keep_fresh())
+        jobs.append(connection.auth.keep_fresh)
     try:
         with run.watch(capture.progress) if run.watch else nullcontext():
-            await gather(work)
+            await gather(job() for job in jobs)
     finally:
         run.outcome.bindings = capture.bindings
         run.outcome.failures = capture.failures

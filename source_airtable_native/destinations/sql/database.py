@@ -20,6 +20,12 @@ class RowsRefused(ConnectorError):
     """The database rejects one binding's tables or rows, and would take those of others."""
 
 
+class TableBusy(RowsRefused):
+    """Someone else holds a lock on one binding's tables."""
+
+    temporary = True
+
+
 class Database(ABC):
     """One connection to SQLite or PostgreSQL."""
 

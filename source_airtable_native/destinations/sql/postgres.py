@@ -10,7 +10,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.string import TextLoader
 
 from ...errors import DestinationError, SettingsError
-from .database import Database, Row, RowsRefused, column_list, placeholders, quote, stable_number
+from .database import Database, Row, RowsRefused, TableBusy, column_list, placeholders, quote, stable_number
 
 _BAD_URL = (
     "The PostgreSQL URL is malformed. Write postgresql://user:password@host:port/database, and "
@@ -21,6 +21,12 @@ _FREE_TEXT = ("password", "sslpassword", "options", "passfile", "sslcert", "sslk
 
 # The classes of SQLSTATE that concern the connection or the server, rather than one table.
 _SERVER_ERRORS = ("08", "25", "28", "3D", "53", "57", "58", "XX")
+_WAITED_IN_VAIN = (
+    psycopg.errors.DeadlockDetected,
+    psycopg.errors.LockNotAvailable,
+    psycopg.errors.QueryCanceled,
+)
+_LONGEST_LOCK_WAIT = "2s"
 _LOGIN_REFUSALS = ("authentication", "no password", "does not exist")
 
 
@@ -60,16 +66,20 @@ class Postgres(Database):
     def savepoint(self) -> Iterator[None]:
         try:
             with self._connection.transaction():
+                self.execute(f"SET LOCAL lock_timeout = '{_LONGEST_LOCK_WAIT}'")
                 yield
+                # A user's deferred constraint would otherwise fail at the commit, which all tables share.
+                self.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
+        except _WAITED_IN_VAIN as error:
+            raise TableBusy(
+                f"Its table in {self.label} is busy: {self._cause(error)}. It is tried again. If this lasts, "
+                "end the transaction that holds the table."
+            ) from None
         except psycopg.Error as error:
             if self._connection.broken or (error.sqlstate or "").startswith(_SERVER_ERRORS):
                 raise
             remedy = _remedy_for_settings(error) or "Fix that in the database."
-            refusal = RowsRefused(f"{self.label} refuses its rows: {self._cause(error)}. {remedy}")
-            refusal.temporary = isinstance(
-                error, psycopg.errors.DeadlockDetected | psycopg.errors.LockNotAvailable
-            )
-            raise refusal from None
+            raise RowsRefused(f"{self.label} refuses its rows: {self._cause(error)}. {remedy}") from None
 
     def execute(self, sql: str, *parameters: Any) -> list[Row]:
         # Not prepared: a plan made while a table was small would go on scanning it whole.

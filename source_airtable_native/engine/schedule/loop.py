@@ -27,13 +27,13 @@ class Reader(Protocol):
         """The calls for one whole read."""
 
     async def start(self, since: float) -> None:
-        """Stands in for the first sync of a run, when none is due."""
+        """Prepares the binding at the start of a run in which no sync is due yet."""
 
     def stop(self) -> None:
         """Lets go of what it shares with other readers."""
 
     def due(self) -> float:
-        """When it wants to be read, whatever its interval."""
+        """When the binding needs a sync apart from its interval, as for a scheduled scan."""
 
     async def sync(self, since: float) -> None:
         """Brings the destination up to date."""
