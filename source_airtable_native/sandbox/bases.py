@@ -82,7 +82,16 @@ class Base:
             self._acting = outer
             self.schema_version += not table
         if heard and (changes := difference(before, self._snapshots(reach))):
+            self._emit(changes, table)
+
+    def _emit(self, changes: Json, edited: TableLike | None) -> None:
+        tables = changes.get("changedTablesById", {})
+        if not (edited and self.world.switches.computed_by_system):
             self.webhooks.emit(changes, "client")
+            return
+        for table_id, change in tables.items():
+            source = "client" if table_id == edited.id else "system"
+            self.webhooks.emit({"changedTablesById": {table_id: change}}, source)
 
     def _reach(self, table: TableLike, record_ids: set[str]) -> dict[str, set[str]]:
         """These records and, by table id, all that link to them."""

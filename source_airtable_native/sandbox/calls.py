@@ -38,6 +38,10 @@ class Switches:
     visibility_delay: float = 0.0
     """Seconds until reads show an edit or a new record. Its payload is there at once."""
     computed_in_payloads: bool = True
+    computed_by_system: bool = False
+    """What an edit recomputes in other tables comes in a payload of its own, whose source is `system`."""
+    ignores_time_filter: bool = False
+    """A filter on the modified time matches every record."""
     silent_option_changes: bool = False
     """Editing a formula or a choice yields no payload."""
     split_payloads: bool = False

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from .functions import FUNCTIONS, OPERATORS, CellError
@@ -138,3 +140,24 @@ def id_pattern(node: Node) -> str | None:
         case Node("AND", _, children):
             return next(filter(None, map(id_pattern, children)), None)
     return None
+
+
+def earliest_change(node: Node, is_modified_time: Callable[[str], bool]) -> float:
+    """A time since which every matching record was created or edited, or 0. It spares work likewise."""
+
+    def is_record_time(time: Node) -> bool:
+        if time.kind == "IF":
+            return all(map(is_record_time, time.children))
+        if time.kind == "field":
+            return is_modified_time(time.value)
+        return time.kind in ("CREATED_TIME", "LAST_MODIFIED_TIME") and not time.children
+
+    match node:
+        case Node("IS_AFTER", _, [time, Node("value", str(text))]) if is_record_time(time):
+            with suppress(ValueError):
+                bound = datetime.fromisoformat(text)
+                return bound.timestamp() - 1 if bound.tzinfo else 0
+        case Node("AND" | "OR", _, children) if children:
+            bounds = [earliest_change(child, is_modified_time) for child in children]
+            return max(bounds) if node.kind == "AND" else min(bounds)
+    return 0

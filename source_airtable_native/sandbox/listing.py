@@ -11,7 +11,7 @@ import orjson
 
 from . import cells
 from .calls import Call, Json, not_found, refusal
-from .formulas import InvalidFormula, id_pattern, named_ids, parse, truthy
+from .formulas import InvalidFormula, earliest_change, id_pattern, named_ids, parse, truthy
 from .functions import CellError, text
 from .model import Record
 from .tables import Table
@@ -75,12 +75,15 @@ class Listing:
     async def _select(self, table: Table, options: Json) -> list[str]:
         switches, dice = self._world.switches, self._world.dice
         named = None
-        if formula := options.get("filterByFormula"):
+        formula = options.get("filterByFormula")
+        if formula and not (switches.ignores_time_filter and "CREATED_TIME()" in formula):
             try:
                 named = named_ids(root := parse(formula))
                 ids = table.sorted_ids() if named is None else sorted(named)
                 if pattern := id_pattern(root):
                     ids = list(filter(re.compile(pattern).search, ids))
+                if earliest := earliest_change(root, partial(_is_modified_time, table)):
+                    ids = [id for id in ids if _was_touched_since(table.records.get(id), earliest)]
                 ids = await _matching(table, ids, formula)
             except (InvalidFormula, re.error) as error:
                 message = f"The formula for filtering records is invalid: {error}"
@@ -156,6 +159,19 @@ async def _matching(table: Table, ids: list[str], formula: str) -> list[str]:
         if index % 200 == 0:
             await asyncio.sleep(0)  # Other calls must be timed as they arrive.
     return matches
+
+
+def _is_modified_time(table: Table, name: str) -> bool:
+    field = table.find_field(name)
+    return field is not None and field["type"] == "lastModifiedTime"
+
+
+def _was_touched_since(record: Record | None, time: float) -> bool:
+    if not record:
+        return False
+    return record.created >= time or (
+        record.edited is not None and max(record.edited.values(), default=0) >= time
+    )
 
 
 def _field_id(table: Table, key: str) -> str:

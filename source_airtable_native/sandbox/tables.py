@@ -8,7 +8,7 @@ from typing import Any
 from . import cells
 from .calls import Json
 from .functions import text
-from .model import BaseLike, Record
+from .model import BaseLike, Record, TableLike
 from .world import iso
 
 _DATE_TIME = {"type": "dateTime", "options": {"timeZone": "utc"}}
@@ -160,6 +160,7 @@ class Table:
 
     def _store(self, records: list[Record]) -> None:
         delay = self.world.switches.visibility_delay
+        other_ends = self._other_ends(records)
         with self.base.action(self, (record.id for record in records)):
             for record in records:
                 if delay:
@@ -169,6 +170,31 @@ class Table:
                 if record.id not in self.records:
                     self._sorted_ids = None
                 self.records[record.id] = record
+        for other, record_id, inverse_id, own_id, is_linked in other_ends:
+            linked = [id for id in other.records[record_id].cells.get(inverse_id, ()) if id != own_id]
+            if is_linked != (own_id in other.records[record_id].cells.get(inverse_id, ())):
+                other.update_many({record_id: {inverse_id: [*linked, own_id] if is_linked else linked}})
+
+    def _other_ends(self, records: list[Record]) -> list[tuple[TableLike, str, str, str, bool]]:
+        """Each link that these versions add or remove: its far table, record and field, and its
+        near record.
+        """
+        ends = []
+        for field_id, field in self.fields.items():
+            options = field.get("options") or {}
+            other = self.base.tables.get(options.get("linkedTableId", ""))
+            if not other or options.get("inverseLinkFieldId") not in other.fields:
+                continue
+            for record in records:
+                before = (
+                    set(self.records[record.id].cells.get(field_id, ()))
+                    if record.id in self.records
+                    else set()
+                )
+                after = set(record.cells.get(field_id, ()))
+                for far_id in sorted((before ^ after) & other.records.keys()):
+                    ends.append((other, far_id, options["inverseLinkFieldId"], record.id, far_id in after))
+        return ends
 
     # Editing fields. None of this moves a modified time.
 
@@ -186,6 +212,15 @@ class Table:
         with self.base.action():
             self._define(field_id, name, type, _DEFAULT_OPTIONS.get(type, {}) | options)
         return field_id
+
+    def add_link(self, name: str, other: "Table", inverse_name: str) -> str:
+        """Adds a link field and its other end. An edit to either end is an edit of the records at both."""
+        with self.base.action():
+            link_id = self.add_field(name, "multipleRecordLinks", linkedTableId=other.id)
+            inverse_id = other.add_field(inverse_name, "multipleRecordLinks", linkedTableId=self.id)
+            self.change_field(link_id, inverseLinkFieldId=inverse_id)
+            other.change_field(inverse_id, inverseLinkFieldId=link_id)
+        return link_id
 
     def change_field(self, key: str, *, name: str = "", type: str = "", **options: Any) -> None:
         """Renames it, edits its options, or gives it another type and converts its cells."""
