@@ -70,6 +70,7 @@ def sync(
     catalog: StrPath | None = None,
     capture: str | None = None,
     token: str | None = None,
+    budget: int | None = None,
     once: bool = True,
     resync: str | Sequence[str] = (),
     schema: str | None = None,
@@ -79,7 +80,7 @@ def sync(
     purge_excluded: bool = False,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
-    source = load_source(_path(catalog), capture, token)
+    source = load_source(_path(catalog), capture, token, budget=budget)
     layout = Layout(schema, soft_deletes, history, child_tables)
     options = SyncOptions(to, once, as_list(resync), layout, purge_excluded)
     report = run_in_background(lambda: sync_database(source, options))
@@ -94,6 +95,7 @@ def changes(
     catalog: StrPath | None = None,
     capture: str | None = None,
     token: str | None = None,
+    budget: int | None = None,
     resync: str | Sequence[str] = (),
 ) -> Generator[Change]:
     """Yields each record that has changed since the last pass with this state file; without one, all.
@@ -101,7 +103,7 @@ def changes(
     A change counts as consumed when the next is asked for. If a table fails, its error is raised after the
     changes of the others.
     """
-    source = load_source(_path(catalog), capture, token)
+    source = load_source(_path(catalog), capture, token, budget=budget)
     state_file = _path(state)
 
     async def work(consume: Callable[[Iterator[Change]], Awaitable[None]]) -> None:
@@ -123,12 +125,13 @@ def plan(
     catalog: StrPath | None = None,
     capture: str | None = None,
     token: str | None = None,
+    budget: int | None = None,
     state: StrPath | None = None,
     from_: str | None = None,
     schema: str | None = None,
 ) -> PlanReport:
     """Says how each table would be read, and the calls a month. It changes nothing."""
-    source = load_source(_path(catalog), capture, token)
+    source = load_source(_path(catalog), capture, token, budget=budget)
     return run_in_background(lambda: make_plan(source, Store(_path(state), from_, schema)))
 
 

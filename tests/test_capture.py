@@ -102,6 +102,7 @@ def test_an_explicit_interval_is_honoured(story):
 
 
 def test_the_tables_of_a_base_share_one_schema_read(story):
+    story.lift_budget()
     tables = [story.table(POLLED, 1, f"Table {number}") for number in range(4)]
     story.capture(*tables)
     story.calls()

@@ -297,7 +297,7 @@ def test_each_scan_logs_its_reason(story, caplog):
     ]
     assert reasons == [
         "this is its first load.",
-        "its fields or settings have changed.",
+        "its fields have changed.",
         "the change feed may have missed a change.",
         "its schedule is due.",
     ]

@@ -241,12 +241,13 @@ def test_a_binding_that_was_off_for_over_a_week_scans_while_the_others_go_on(sto
 
 
 def test_tables_are_polled_while_only_the_feed_is_down(story):
+    story.lift_budget()
     table = story.table(POLLED, 3)
     story.capture(table)
     story.on_call(refusal(500, "SERVER_ERROR"), when=lambda call: "webhooks" in call.path, times=10**6)
 
     table.create({})
-    story.wait(5 * MINUTE)
+    story.wait(15 * MINUTE)
     story.assert_exact(table)
 
     table.delete(min(table.records))
@@ -256,6 +257,7 @@ def test_tables_are_polled_while_only_the_feed_is_down(story):
 
 
 def test_a_withdrawn_base_keeps_its_webhook_and_needs_no_scan(story):
+    story.lift_budget()
     table = story.table(PLAIN, 3)
     story.capture(table)
     story.token.withdrawn.add(story.base.id)

@@ -19,6 +19,7 @@ def test_the_host_notices_checkpoints_that_do_not_fold():
 
 @pytest.mark.parametrize("feed", [False, True])
 def test_a_day_of_edits_never_sets_an_object_of_the_state_to_null(story, feed):
+    story.lift_budget()
     story.token.scopes |= {"webhook:manage"} if feed else set()
     table = story.table(PLAIN, 3)
     story.capture(table)

@@ -48,6 +48,7 @@ def test_retry_after_is_honoured(story):
 
 
 def test_a_scan_that_fails_midway_deletes_nothing_and_is_tried_again(story, caplog):
+    story.lift_budget()
     table = story.table(PLAIN, 1000)
     story.capture(table)
     assert len(story.sent(table)) == len(table.records)
@@ -121,6 +122,7 @@ def test_a_load_finishes_beside_another_client_with_few_penalties(story):
 
 
 def test_the_monthly_cap_is_named_and_tried_hourly(story, caplog):
+    story.lift_budget()
     tables = [story.table(POLLED, 1, name) for name in "ABC"]
     story.capture(*tables)
     story.calls()

@@ -263,7 +263,7 @@ def test_options_reach_sql_through_the_commands(served):
         "Hello",
         "user@example.com",
     )
-    planned = json.loads(served.run("plan", "--json").stdout)["bindings"]
+    planned = json.loads(served.run("plan", "--json", "--budget", "0").stdout)["bindings"]
     assert [(each["records"], each["calls_per_month"]) for each in planned] == [(1, 30), (2, 2 * 720)]
 
 
@@ -294,12 +294,14 @@ def test_a_bulk_edit_outside_the_filter_costs_about_a_scan(story, feed):
 
 
 def test_records_that_are_kept_downstream_do_not_count_in_the_forecast(story, caplog):
+    story.lift_budget()
     table = story.table(PLAIN, 1000)
     story.capture(table, capture_deletes=False)
 
     for record in list(table.records)[1:]:
         table.delete(record)
     story.wait(15 * MINUTE)
+    story.restart()
 
     assert "about 5,790 calls" in caplog.text
 

@@ -45,7 +45,7 @@ def test_a_backfill_sends_everything_again_and_still_knows_what_is_gone(story):
     story.capture(table)
     story.sent(table)
     story.host.kill()
-    size = len(str(story.host.state))
+    size = len(str(story.host.state["airtable"]["bindings"]))
 
     table.delete(min(table.records))
     table.change_field("Qty", name="Quantity")
@@ -54,7 +54,7 @@ def test_a_backfill_sends_everything_again_and_still_knows_what_is_gone(story):
 
     assert operations(story.sent(table)) == ["d", "u", "u"]
     story.assert_exact(table)
-    assert len(str(story.host.state)) < size + 60
+    assert len(str(story.host.state["airtable"]["bindings"])) < size + 80
 
 
 def test_a_reset_collection_starts_empty(story):

@@ -90,6 +90,7 @@ def test_a_field_added_between_two_pages_is_noticed_at_once(story):
 
 
 def test_a_table_that_gains_a_cursor_field_is_polled(story):
+    story.lift_budget()
     table = story.table(PLAIN, 250)
     story.capture(table)
     table.add_field("Modified", "lastModifiedTime")
@@ -143,6 +144,7 @@ def test_one_table_renamed_one_deleted_and_one_untouched(story, caplog):
 
 
 def test_a_base_withdrawn_and_given_back(story, caplog):
+    story.lift_budget()
     table, other = story.table(POLLED, 3), story.table(POLLED, base=story.sandbox.add_base("Other"))
     story.capture(table, other)
 

@@ -51,7 +51,12 @@ def steps_of_a_sync(facts):
         (replace(FEED, **HALF_DONE), ["RESUME", "FETCH"]),
         (replace(FULL_REFRESH, **HALF_DONE), ["RESUME", "POLL"]),
         (replace(POLL, schedule_is_due=True, **HALF_DONE), ["RESUME", "SCHEDULE"]),
-        (replace(FEED, scan_request=ScanReason.FEED_GAP, **HALF_DONE), ["FEED_GAP"]),
+        (replace(FEED, has_feed_gap=True, **HALF_DONE), ["FEED_GAP"]),
+        (replace(FEED, has_feed_gap=True, affords_scan=False), ["FETCH", "POLL"]),
+        (replace(FEED, has_feed_gap=True, affords_scan=False, schedule_is_due=True), ["FEED_GAP"]),
+        (replace(POLL, scan_request=ScanReason.FIELDS_CHANGED, affords_scan=False), ["POLL"]),
+        (replace(POLL, scan_request=ScanReason.RESEND, affords_scan=False), ["RESEND"]),
+        (replace(FULL_REFRESH, refresh_is_due=False), ["POLL"]),
         (
             replace(POLL, scan_request=ScanReason.MANY_CHANGES, taken=frozenset({Action.POLL})),
             ["MANY_CHANGES"],

@@ -10,6 +10,7 @@ from ..settings.models import TOKENS_PAGE
 from . import formulas
 from .client import Client, Request
 from .errors import NoAccess, Rejected, Unavailable
+from .meter import Purpose
 from .responses import Json, Malformed, items_of, offset_of, require
 from .schema import Base, Schema, Table
 
@@ -34,14 +35,11 @@ class Query:
     """Airtable's list options, by their names on the wire."""
     bulk: bool = False
     """Whether it gives way to reads of fresh changes."""
+    purpose: Purpose = Purpose.CHANGES
 
     def where(self, condition: str) -> "Query":
         """The query, narrowed by a formula."""
         return replace(self, conditions=(condition, *self.conditions))
-
-    def in_bulk(self, bulk: bool = True) -> "Query":
-        """The query, marked as one that gives way."""
-        return replace(self, bulk=bulk)
 
     def unfiltered(self) -> "Query":
         """The query without its conditions and its view."""
@@ -83,7 +81,9 @@ class Api:
     async def bases(self) -> list[Base]:
         """Every base that the token sees."""
         try:
-            bases = await self._collect(Request("GET", "/v0/meta/bases"), "bases", id=str, name=str)
+            bases = await self._collect(
+                Request("GET", "/v0/meta/bases", Purpose.SCHEMA), "bases", id=str, name=str
+            )
         except NoAccess:
             raise NoAccess(
                 f"The token may not list bases. Give it the scope schema.bases:read at {TOKENS_PAGE}."
@@ -92,7 +92,7 @@ class Api:
 
     async def schema(self, base_id: str) -> Schema:
         """A base's tables, by id."""
-        request = Request("GET", f"/v0/meta/bases/{base_id}/tables", base_id)
+        request = Request("GET", f"/v0/meta/bases/{base_id}/tables", Purpose.SCHEMA, base_id)
         try:
             # A schema can be large, so it counts as a walk.
             async with self._walks[False]:
@@ -107,7 +107,9 @@ class Api:
         """All comments on one record."""
         path = f"/v0/{table.base_id}/{table.id}/{record_id}/comments"
         try:
-            return await self._collect(Request("GET", path, table.base_id, bulk=True), "comments", id=str)
+            return await self._collect(
+                Request("GET", path, Purpose.COMMENTS, table.base_id, bulk=True), "comments", id=str
+            )
         except NoAccess:
             raise NoAccess(
                 f"Can't read comments. Give the token the scope data.recordComments:read at {TOKENS_PAGE}."
@@ -186,7 +188,7 @@ class Api:
             body["offset"] = offset
         path = f"/v0/{query.base_id}/{query.table_id}/listRecords"
         try:
-            request = Request("POST", path, query.base_id, params, body, bulk=query.bulk)
+            request = Request("POST", path, query.purpose, query.base_id, params, body, bulk=query.bulk)
             return await self.client.send(request, _read_page)
         except NoAccess:
             raise NoAccess(

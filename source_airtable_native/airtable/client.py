@@ -12,6 +12,7 @@ from typing import TypeVar
 from .auth import Auth
 from .errors import BadToken, MonthlyCap, NoAccess, Rejected, Unavailable, kind_and_message
 from .http import CallFailed, HttpPool, Response
+from .meter import Meter, Purpose
 from .pacing import Pacer
 from .responses import Json, Malformed, decode
 
@@ -32,6 +33,7 @@ class Request:
 
     method: str
     path: str
+    purpose: Purpose
     base_id: str = ""
     """The base whose rate limit the call counts against."""
     params: dict[str, str] | None = None
@@ -56,8 +58,7 @@ class Client:
     def __init__(
         self, http: HttpPool, auth: Auth, *, rate: float, clock: Clock, jitter: Callable[[], float]
     ) -> None:
-        self.calls = 0
-        """How many calls it has sent, failed ones included."""
+        self.meter = Meter()
         self._http = http
         self._auth = auth
         self._jitter = jitter
@@ -131,13 +132,14 @@ class Client:
             turn = self._monotonic()
             token = await self._auth.token()
             await self._http.wait_for_connection()
-            # Calls that waited for a new token or a connection would all leave at once.
+            await self.meter.wait_for_room(request.base_id)
+            # Calls that waited for any of these would all leave at once.
             if self._monotonic() - turn <= _LONGEST_DELAY_AFTER_TURN:
                 return token
 
     async def _send_once(self, request: Request, traffic: _BaseTraffic, token: str) -> Response:
         sent = self._monotonic()
-        self.calls += 1
+        self.meter.count(request.base_id, request.purpose)
         response = await self._http.request(
             request.method,
             request.path,

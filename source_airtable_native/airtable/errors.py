@@ -34,6 +34,12 @@ class MonthlyCap(Unavailable):
         )
 
 
+class BudgetSpent(Unavailable):
+    """The capture has made all the calls that its budget allows this month."""
+
+    retry_after = 3600.0
+
+
 class Refused(ReadError):
     """Airtable understood the request and said no. `kind` is its name for the reason."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from .client import Client, Request
+from .meter import Purpose
 from .payloads import Payload, read_payload
 from .responses import Json, items_of, require
 
@@ -64,7 +65,9 @@ class WebhookApi:
         return await self.client.send(request, _read_payload_page)
 
     def _request(self, method: str, *path: str) -> Request:
-        return Request(method, "/".join((f"/v0/bases/{self.base_id}/webhooks", *path)), self.base_id)
+        return Request(
+            method, "/".join((f"/v0/bases/{self.base_id}/webhooks", *path)), Purpose.FEED, self.base_id
+        )
 
     def _read_webhooks(self, body: Json, _: int) -> list[Webhook]:
         listed = items_of(body, "webhooks", id=str, cursorForNextPayload=int)

@@ -1,10 +1,12 @@
 """Assembles a capture from its source and its destination, and runs it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..airtable.meter import Attempt
 from ..engine.bindings import Binding
 from ..engine.capture import Capture, Progress
 from ..engine.connection import Connection
@@ -12,9 +14,10 @@ from ..engine.destination import Destination
 from ..engine.discovery.choice import BindingChoice, choose_bindings
 from ..engine.discovery.names import NameResolver
 from ..engine.options import RunOptions
+from ..engine.schedule.budget import Budget, write_with_count
 from ..engine.state.state import State
 from ..engine.tasks import gather
-from ..errors import Failure, SettingsError, as_connector_error
+from ..errors import ConnectorError, Failure, SettingsError, as_connector_error
 from ..settings.models import Resource
 from ..settings.parsing import parse_settings
 from ..settings.resource_id import ResourceId
@@ -73,13 +76,29 @@ async def run_capture(source: Source, destination: Destination, run: Run) -> Out
 async def _assemble(
     connection: Connection, source: Source, destination: Destination, state: State, run: Run
 ) -> Capture:
-    choice = await choose_bindings(connection, source.settings, state)
-    if choice.problems:
-        raise SettingsError(*choice.problems)
-    resync = {await _resolve_resync(connection, name, choice, state) for name in run.resync}
-    if run.prepare:
-        await run.prepare(connection, choice, state)
-    return Capture(connection, destination, state, choice, replace(run.options, resync=resync))
+    turn = asyncio.Lock()
+
+    async def store() -> None:
+        async with turn:
+            await write_with_count(destination, state, budget, [])
+
+    budget = Budget(connection, state, run.options.share, store)
+    connection.meter.gate = budget
+    try:
+        # Names are resolved for a binding's first load, which the automatic budget never stops.
+        with connection.meter.charging(Attempt(is_first_load=True, is_exempt=not budget.limit.is_stated)):
+            choice = await choose_bindings(connection, source.settings, state)
+            if choice.problems:
+                raise SettingsError(*choice.problems)
+            resync = {await _resolve_resync(connection, name, choice, state) for name in run.resync}
+            if run.prepare:
+                await run.prepare(connection, choice, state)
+    except ConnectorError:
+        if connection.calls:
+            await store()
+        raise
+    _remember_catalog(source, state)
+    return Capture(connection, destination, state, choice, replace(run.options, resync=resync), budget)
 
 
 async def _run(connection: Connection, capture: Capture, run: Run) -> None:
@@ -124,5 +143,11 @@ def _check_catalog(source: Source, state: State) -> None:
                 f"Capture {source.settings.name} was set up by {before}, and this run could capture what "
                 "that file leaves out. Give that file, or its successor, as FILE."
             )
+
+
+def _remember_catalog(source: Source, state: State) -> None:
+    if not source.catalog:
+        return
+    path = source.catalog.path.resolve() if source.catalog.path else None
     leaves_something_out = source.settings.bindings or source.settings.endpoint.bases
     state.common.catalog = str(path) if leaves_something_out else ""

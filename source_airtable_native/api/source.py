@@ -1,13 +1,15 @@
 """The source of a capture: its settings, and the way to Airtable."""
 
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..engine.connection import Connection, Seams, connect
 from ..errors import SettingsError
 from ..settings.capture import CaptureSettings
+from ..settings.models import Advanced
+from ..settings.parsing import parse_settings
 
 if TYPE_CHECKING:
     from ..catalog.reading import Catalog
@@ -33,7 +35,12 @@ class Source:
 
 
 def load_source(
-    file: Path | None, capture: str | None, token: str | None = None, *, allow_problems: bool = False
+    file: Path | None,
+    capture: str | None,
+    token: str | None = None,
+    *,
+    budget: int | None = None,
+    allow_problems: bool = False,
 ) -> Source:
     """The source in a catalog file, or in the default one. Without either, all that the token can read."""
     from ..catalog.reading import read_catalog  # Flow's requests do not need the YAML library.
@@ -41,4 +48,12 @@ def load_source(
     catalog = read_catalog(file, capture, token)
     if catalog.problems and not allow_problems:
         raise SettingsError(*catalog.problems)
+    if budget is not None:
+        catalog = replace(catalog, settings=_with_budget(catalog.settings, budget))
     return Source.of(catalog)
+
+
+def _with_budget(settings: CaptureSettings, budget: int) -> CaptureSettings:
+    given = settings.endpoint.advanced.model_dump(exclude_unset=True) | {"monthly_call_budget": budget}
+    endpoint = settings.endpoint.model_copy(update={"advanced": parse_settings(Advanced, given, "--budget")})
+    return replace(settings, endpoint=endpoint)

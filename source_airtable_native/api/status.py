@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 
 from ..engine.feed.webhook import feed_advice
 from ..engine.read_mode import ReadMode
-from ..engine.schedule.budget import month_of
-from ..engine.state.model import DISCOVERY_FAILED, Entry
+from ..engine.schedule.allowance import month_of, monthly_pace
+from ..engine.schedule.notices import DEFERRED_SCAN_NOTICE
+from ..engine.state.model import Common, Entry
 from ..engine.state.state import State
+from ..engine.table.poll import WHOLE_POLLS, WHOLE_POLLS_NOTICE
 from ..errors import SettingsError
 from ..settings.durations import MINUTE, parse_duration
 from ..settings.resource_id import ResourceId
@@ -34,6 +36,10 @@ class BindingStatus:
     no_feed: str | None
     """Why its base has no change feed."""
     interval_seconds: float
+    deferred_until: str | None
+    """When it is next read, if the budget or its failures put that off."""
+    notes: list[str]
+    """What else a user should know about it, in sentences."""
     waiting: str | None
     """Why it is not up to date."""
 
@@ -47,7 +53,17 @@ class StatusReport:
     stopped: str | None
     """Why the last run failed, as a whole or in its search for new tables."""
     calls_this_month: int
+    calls_by_purpose: dict[str, int]
+    """Those of this month."""
     calls_per_month: int
+    """The forecast for a month in which nobody edits."""
+    real_calls_per_month: int | None
+    """The pace of the last day, without first loads."""
+    monthly_call_budget: int | None
+    budget: str | None
+    """Which budget applies and why, and how to raise it."""
+    slowdown: str | None
+    """What the budget is deferring."""
     stretch: float
     fresh: bool
     """False if `max_age` was given, and a binding is stale or there is none."""
@@ -65,25 +81,45 @@ def read_status(store: Store, capture: str | None, max_age: str | None) -> Statu
     active.sort(key=lambda resource_id: state.entries[resource_id].identity.number or 0)
     bindings = [_binding_status(state, resource_id, now, oldest) for resource_id in active]
     identities = (entry.identity for entry in state.entries.values())
+    spending = state.common.spending
     return StatusReport(
         bindings=bindings,
         no_longer_captured=[each.name for each in identities if each.name and each.number is None],
-        stopped=state.common.stopped or None,
+        stopped=_why_stopped(state.common),
         calls_this_month=state.common.calls.get(month_of(now), 0),
+        calls_by_purpose=spending.by_purpose if spending.month == month_of(now) else {},
         calls_per_month=state.common.forecast,
+        real_calls_per_month=monthly_pace(spending.pace, now) if spending.pace else None,
+        monthly_call_budget=spending.limit,
+        budget=spending.logged_limit or None,
+        slowdown=state.common.slowdown or None,
         stretch=state.common.stretch,
         fresh=oldest is None or (bool(bindings) and not any(binding.stale for binding in bindings)),
     )
 
 
-def notes_on(binding: BindingStatus) -> list[str]:
-    """What a user should know about a binding, in sentences."""
-    notes = [binding.waiting] if binding.waiting else []
-    if binding.read == ReadMode.POLL.label:
-        notes.append("A poll sees edits. Deletes and recomputed values wait for the schedule.")
-    if binding.no_feed:
-        notes.append(feed_advice(binding.no_feed))
+def _why_stopped(common: Common) -> str | None:
+    if common.discovery.problem and not common.stopped:
+        return f"New tables can't be found. {common.discovery.problem}"
+    return common.stopped or None
+
+
+def _notes(entry: Entry, refusal: str) -> list[str]:
+    reading = entry.reading
+    notes = []
+    if reading.mode is ReadMode.POLL:
+        notes.append("A poll sees edits. Deletes and formulas that read the clock wait for the schedule.")
+    if reading.whole_polls >= WHOLE_POLLS:
+        notes.append(WHOLE_POLLS_NOTICE)
+    if reading.scan_is_deferred:
+        notes.append(DEFERRED_SCAN_NOTICE)
+    if refusal:
+        notes.append(feed_advice(refusal))
     return notes
+
+
+def _iso(moment: float | None) -> str | None:
+    return None if moment is None else datetime.fromtimestamp(round(moment), UTC).isoformat()
 
 
 def _binding_status(state: State, resource_id: ResourceId, now: float, oldest: float | None) -> BindingStatus:
@@ -94,26 +130,29 @@ def _binding_status(state: State, resource_id: ResourceId, now: float, oldest: f
         id=str(resource_id),
         name=entry.identity.name,
         binding=entry.identity.number,
-        last_success=None if synced_at is None else datetime.fromtimestamp(round(synced_at), UTC).isoformat(),
+        last_success=_iso(synced_at),
         age_seconds=None if age is None else round(age),
         stale=oldest is not None and (age is None or age > oldest),
         read=entry.reading.mode.label if entry.reading.mode else None,
         why=entry.reading.why or None,
         no_feed=state.webhook(resource_id.base_id).refusal or None,
         interval_seconds=entry.health.interval,
-        waiting=_why_waiting(entry, age, state.common.stopped),
+        deferred_until=_iso(entry.health.deferred_until),
+        notes=_notes(entry, state.webhook(resource_id.base_id).refusal),
+        waiting=_why_waiting(entry, age, state.common.stopped, now),
     )
 
 
-def _why_waiting(entry: Entry, age: float | None, stopped: str) -> str | None:
+def _why_waiting(entry: Entry, age: float | None, stopped: str, now: float) -> str | None:
     if entry.health.problem:
         return entry.health.problem
-    if stopped and not stopped.startswith(DISCOVERY_FAILED):
+    if stopped:
         return "The last run failed, and may have left changes behind."
     if age is None:
         return "Its first load has not finished."
     if entry.reading.scan:
         return "A scan has not finished."
-    if age > entry.health.interval + _LATENESS:
+    is_deferred = (entry.health.deferred_until or 0) + _LATENESS > now
+    if age > entry.health.interval + _LATENESS and not is_deferred:
         return "Nothing has read it for longer than its interval. Check that the capture is running."
     return None

@@ -25,6 +25,9 @@ _once = click.option("--once", is_flag=True, help="Read every binding once, then
 _resync = click.option(
     "--resync", metavar="NAME", multiple=True, help="Send <base>/<table> again. May be repeated."
 )
+_budget = click.option(
+    "--budget", type=int, metavar="N", help="The most calls in a calendar month. 0 means no limit."
+)
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema. For sync it may hold {base}.")
 _from = click.option("--from", "url", metavar="URL", help=_DATABASE_HELP)
@@ -106,20 +109,27 @@ def validate(
 @cli.command()
 @_on_catalog
 @click.option("--state", type=_FILE, help="Keep the state in this file, so that a restart repeats nothing.")
+@_budget
 @_once
 @_resync
 def capture(
-    file: Path | None, name: str | None, state: Path | None, once: bool, resync: tuple[str, ...]
+    file: Path | None,
+    name: str | None,
+    state: Path | None,
+    budget: int | None,
+    once: bool,
+    resync: tuple[str, ...],
 ) -> None:
     """Print documents and checkpoints, as Flow would get them."""
     from .protocol import run_capture_command
 
-    _run(lambda: run_capture_command(file, name, state, once, resync), dated=True)
+    _run(lambda: run_capture_command(file, name, state, budget, once, resync), dated=True)
 
 
 @cli.command()
 @_on_catalog
 @_on_store
+@_budget
 @_json
 def plan(
     file: Path | None,
@@ -127,6 +137,7 @@ def plan(
     state: Path | None,
     url: str | None,
     schema: str | None,
+    budget: int | None,
     as_json: bool,
 ) -> None:
     """Show how each table would be read, and the calls a month.
@@ -136,12 +147,13 @@ def plan(
     from ..api.stored import Store
     from .plan import run_plan
 
-    _run(lambda: run_plan(file, name, Store(state, url, schema), as_json))
+    _run(lambda: run_plan(file, name, Store(state, url, schema), budget, as_json))
 
 
 @cli.command()
 @_on_catalog
 @click.option("--to", metavar="URL", help=_DATABASE_HELP)
+@_budget
 @_once
 @_resync
 @_schema
@@ -155,6 +167,7 @@ def sync(
     file: Path | None,
     name: str | None,
     to: str | None,
+    budget: int | None,
     once: bool,
     resync: tuple[str, ...],
     purge_excluded: bool,
@@ -169,7 +182,7 @@ def sync(
     from .sync import run_sync
 
     _run(
-        lambda: run_sync(file, name, SyncOptions(to, once, resync, Layout(**layout), purge_excluded)),
+        lambda: run_sync(file, name, budget, SyncOptions(to, once, resync, Layout(**layout), purge_excluded)),
         dated=True,
     )
 

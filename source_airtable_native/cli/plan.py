@@ -11,9 +11,11 @@ from .progress import working
 from .terminal import label, paragraph, print_json, print_notes, print_table
 
 
-async def run_plan(file: Path | None, capture: str | None, store: Store, as_json: bool) -> Exit:
+async def run_plan(
+    file: Path | None, capture: str | None, store: Store, budget: int | None, as_json: bool
+) -> Exit:
     """Prints the plan."""
-    source = load_source(file, capture)
+    source = load_source(file, capture, budget=budget)
     with working("Sizing the tables"):
         report = await make_plan(source, store)
     if as_json:
@@ -33,9 +35,15 @@ def _print_plan(report: PlanReport) -> None:
         f"{report.calls_per_month / plan.cap:,.0%} of the {name} plan's {plan.cap:,}"
         for name, plan in report.plans.items()
     ]
-    paragraph(f"{report.summary} That is {' and '.join(shares)}. Business and Enterprise have no cap.")
-    for warning in report.warnings:
-        paragraph(warning)
+    purposes = ", ".join(f"{calls:,} for {purpose}" for purpose, calls in report.calls_by_purpose.items())
+    forecast = (
+        f"Left running while nobody edits, this capture makes about {report.calls_per_month:,} calls a "
+        f"month: {purposes}. That is {' and '.join(shares)}. Business and Enterprise have no cap."
+    )
+    if report.real_calls_per_month is not None:
+        forecast += f" At its last day's pace, it makes {report.real_calls_per_month:,}."
+    for notice in filter(None, (forecast, report.budget, report.slowdown, *report.warnings)):
+        paragraph(notice)
     has_estimates = any(binding.records_estimated for binding in report.bindings)
     estimates = "A size with ~ is an estimate. " if has_estimates else ""
     paragraph(f"{estimates}This plan took {report.calls_made} calls.")

@@ -51,12 +51,17 @@ async def run_validate(file: Path | None, capture: str | None, store: Store) -> 
 
 
 async def run_capture_command(
-    file: Path | None, capture: str | None, state: Path | None, once: bool, resync: Sequence[str]
+    file: Path | None,
+    capture: str | None,
+    state: Path | None,
+    budget: int | None,
+    once: bool,
+    resync: Sequence[str],
 ) -> Exit:
     """Prints the lines that Flow would get."""
     at_terminal = sys.stdout.isatty()
     outcome = await capture_lines(
-        load_source(file, capture),
+        load_source(file, capture, budget=budget),
         _write_to_terminal if at_terminal else write_stdout_in_thread,
         state=state,
         once=once,

@@ -1,6 +1,6 @@
 """The `status` command."""
 
-from ..api.status import BindingStatus, StatusReport, notes_on, read_status
+from ..api.status import BindingStatus, StatusReport, read_status
 from ..api.stored import Store
 from ..flow.exits import Exit
 from ..settings.durations import format_duration
@@ -24,13 +24,22 @@ def _print_status(report: StatusReport) -> None:
     print_table(["Binding", "Status", "Read by", "Every", "Last success"], rows, numbers_from=3)
     if report.stopped:
         paragraph(f"The last run failed. {report.stopped}")
-    print_notes((binding.name, note) for binding in report.bindings for note in notes_on(binding))
+    print_notes((binding.name, note) for binding in report.bindings for note in _notes(binding))
     print_notes((name, _NO_LONGER_CAPTURED) for name in report.no_longer_captured)
-    if report.stretch > 1:
-        paragraph(
-            f"Unset intervals are {report.stretch:g} times longer, to fit advanced.monthly_call_budget."
-        )
-    paragraph(f"{report.calls_this_month:,} calls this month.")
+    for notice in filter(None, (report.slowdown, report.budget)):
+        paragraph(notice)
+    purposes = ", ".join(f"{calls:,} for {purpose}" for purpose, calls in report.calls_by_purpose.items())
+    pace = f"Idle, a month takes about {report.calls_per_month:,}."
+    if report.real_calls_per_month is not None:
+        pace += f" At the last day's pace, it takes {report.real_calls_per_month:,}."
+    paragraph(f"{report.calls_this_month:,} calls this month{': ' if purposes else ''}{purposes}. {pace}")
+
+
+def _notes(binding: BindingStatus) -> list[str]:
+    notes = [binding.waiting] if binding.waiting else []
+    if binding.deferred_until:
+        notes.append(f"Deferred until {binding.deferred_until[:16].replace('T', ' ')} UTC.")
+    return notes + binding.notes
 
 
 def _row(binding: BindingStatus) -> list[str]:

@@ -12,10 +12,10 @@ from .progress import show_progress, working
 from .terminal import log_date, print_table
 
 
-async def run_sync(file: Path | None, capture: str | None, options: SyncOptions) -> Exit:
+async def run_sync(file: Path | None, capture: str | None, budget: int | None, options: SyncOptions) -> Exit:
     """Syncs, and prints what was stored, also when it is stopped."""
     report = await sync_database(
-        load_source(file, capture),
+        load_source(file, capture, budget=budget),
         options,
         watch=show_progress,
         on_cancel=lambda report: _print_summary(report, f"{report.database}, until stopped"),

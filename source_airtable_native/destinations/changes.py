@@ -36,7 +36,7 @@ class Change:
 class ChangeDestination:
     """The `Destination` behind `changes`."""
 
-    form = DocumentForm(whole_records=True, needs_base_name=True)
+    form = DocumentForm(whole_records=True, needs_base_name=True, always_needs_base_name=True)
 
     def __init__(
         self, consume: Callable[[Iterator[Change]], Awaitable[None]], file: StateFile | None

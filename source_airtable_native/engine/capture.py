@@ -1,7 +1,8 @@
 """Runs a capture: starts and stops its bindings, and hands their commits to the destination."""
 
 import asyncio
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ..airtable.errors import BadToken
@@ -15,16 +16,18 @@ from .destination import Destination, Refusal
 from .discovery.adoption import Adoption
 from .discovery.choice import BindingChoice
 from .options import RunOptions
-from .read_mode import ReadMode
 from .readers import Readers
-from .schedule.budget import Budget
+from .schedule.base_sizes import BaseSizes
+from .schedule.budget import Budget, write_with_count
 from .schedule.health import HealthBoard
-from .schedule.loop import BindingLoop, Reader
-from .schedule.timetable import Timetable
+from .schedule.loop import BindingLoop, Reader, Scheduling
+from .schedule.reporting import BudgetReporter
+from .schedule.timetable import Timetable, discovery_load
 from .state.entries import mark_departed, open_ledger
 from .state.ledger import warn_of_size
-from .state.model import DISCOVERY_FAILED
+from .state.model import DiscoveryProgress
 from .state.state import State
+from .table.links import Links
 from .tasks import task_group
 
 _DISCOVERY_RETRY = 5 * MINUTE
@@ -45,6 +48,7 @@ class _Running:
     binding: Binding
     """As it was before the destination placed it."""
     reader: Reader
+    loop: BindingLoop
     task: asyncio.Task[None]
 
 
@@ -58,6 +62,7 @@ class Capture:
         state: State,
         choice: BindingChoice,
         options: RunOptions,
+        budget: Budget,
     ) -> None:
         self._connection = connection
         self._destination = destination
@@ -65,12 +70,30 @@ class Capture:
         self._choice = choice
         self._options = options
         self._outbox = Outbox()
-        self._board = HealthBoard(options.once)
-        self._timetable = Timetable(state.common, connection.clock)
-        self._budget = Budget(connection, state.common, options.once, options.share)
+        self._budget = budget
+        budget.store = self._outbox.wait_until_stored
+        self._board = HealthBoard(
+            options.once, sum(bool(entry.health.problem) for entry in state.entries.values())
+        )
+        self._timetable = Timetable(state, budget, connection.clock, options.once)
+        self._reporter = BudgetReporter(budget, self._timetable, state.common, options.once)
+        self._scheduling = Scheduling(
+            connection.meter,
+            budget,
+            self._timetable,
+            self._reporter,
+            self._board,
+            BaseSizes(budget),
+            options.once,
+        )
         privacy = choice.privacy(state, self._save_entry)
-        self._readers = Readers(connection, state, choice, privacy, destination.form, options)
+        links = Links(self._note_linked)
+        self._readers = Readers(
+            connection, state, choice, privacy, destination.form, options, self._timetable, links
+        )
         self._running: dict[ResourceId, _Running] = {}
+        self._announced: set[ResourceId] | None = None
+        self._discovery_not_before = -math.inf
         self._loops: asyncio.TaskGroup
 
     @property
@@ -98,6 +121,7 @@ class Capture:
             group.create_task(self._outbox.drain(self._write))
             try:
                 await self._run_bindings()
+                self._reporter.report()
             except BadToken as error:
                 bad_token = error  # What has been read is still stored.
             self._outbox.close()
@@ -117,6 +141,7 @@ class Capture:
             if self._choice.settings.discovers:
                 await self._follow_discovery()
                 return
+            self._state.common.discovery = DiscoveryProgress()
             self._announce()
             if not options.once:
                 await asyncio.Event().wait()  # Flow expects a capture without bindings to stay, too.
@@ -129,8 +154,10 @@ class Capture:
         if resend:
             ledger.resend()
         reader = self._readers.reader_for(ledger)
-        loop = BindingLoop(reader, self._timetable, self._budget, self._board, self._options.once)
-        self._running[binding.id] = _Running(binding, reader, self._loops.create_task(loop.run(refusal)))
+        loop = BindingLoop(reader, self._scheduling)
+        self._running[binding.id] = _Running(
+            binding, reader, loop, self._loops.create_task(loop.run(refusal))
+        )
 
     def _stop(self, resource_id: ResourceId) -> None:
         running = self._running.pop(resource_id)
@@ -140,48 +167,77 @@ class Capture:
 
     async def _follow_discovery(self) -> None:
         adoption = Adoption(self._connection, self._choice, self._state)
-        await self._adopt(adoption, since=0.0, is_first=True)
+        timetable = self._timetable
+        timetable.weigh(None, discovery_load(self._state.common.discovery))
+        # A run begins with discovery, unless the budget has slowed that and it is not due.
+        is_slowed = timetable.intervals(None).is_slowed
+        if is_slowed and self._discovery_due(adoption) > timetable.clock():
+            self._adopt(await adoption.known(), adoption)
+        else:
+            await self._discover(adoption, since=0.0)
         while not self._options.once:
-            failure = self._board.failures.get(None)
-            is_outage = failure is not None and failure.error.temporary
-            pause = _DISCOVERY_RETRY if is_outage else self._timetable.interval(None, ReadMode.LISTING)
-            next_tick = partial(self._timetable.next_tick, self._connection.clock(), pause)
-            await self._adopt(adoption, since=await self._timetable.sleep_until(next_tick), is_first=False)
+            since = await timetable.sleep_until(partial(self._discovery_due, adoption))
+            await self._discover(adoption, since or 0.0)
 
-    async def _adopt(self, adoption: Adoption, since: float, is_first: bool) -> None:
-        """Starts the bindings that discovery finds, and stops those that it added and no longer finds."""
+    def _discovery_due(self, adoption: Adoption) -> float:
+        searched_at = adoption.searched_at
+        if searched_at is not None and searched_at <= self._timetable.clock():
+            due = self._timetable.due(None, searched_at)
+        else:
+            due = -math.inf
+        return max(due, self._discovery_not_before)
+
+    async def _discover(self, adoption: Adoption, since: float) -> None:
         found, error = await adoption.find(since)
-        self._state.common.stopped = f"{DISCOVERY_FAILED} {error}" if error else ""
+        self._discovery_not_before = self._timetable.next_tick(self._timetable.clock(), _DISCOVERY_RETRY)
+        self._timetable.weigh(None, discovery_load(self._state.common.discovery))
         if error:
             self._board.note_failure(None, "Discovery", error)
         else:
-            self._board.note_success(None)
-        before = set(self._running)
+            self._board.note_success(None, self._timetable.clock())
+        self._adopt(found, adoption)
+        await self._outbox.wait_until_stored()
+
+    def _adopt(self, found: list[Binding], adoption: Adoption) -> None:
+        """Starts the bindings that discovery finds, and stops those that it added and no longer finds."""
         found_ids = {binding.id for binding in found}
         for binding in self.bindings:
             if binding.discovered and binding.id not in found_ids:
                 self._stop(binding.id)
+                self._scheduling.sizes.forget(binding.id)
         for binding in found:
             if binding.id not in self._running and self._destination.place(binding):
                 self._start(adoption.numbered(binding), resend=binding.id in self._options.resync)
-        if is_first or before != self._running.keys():
-            self._announce()
+        self._announce()
 
     def _announce(self) -> None:
+        """Tells the state, the log and the timetable which bindings run, if that has changed."""
+        if self._announced == self._running.keys():
+            return
+        self._announced = set(self._running)
         mark_departed(self._state, self._running, self._outbox)
         self._board.note_bindings(self._running)
-        self._budget.note_bindings(self._running, self._choice.settings.discovers)
+        self._timetable.keep_only({*self._running, None})
+        self._reporter.expect(self._running)
+
+    def _note_linked(self, resource_id: ResourceId, record_ids: set[str]) -> None:
+        """Has a table fetch these records. That is stored before the change which asks for it."""
+        running = self._running.get(resource_id)
+        if not running or running.binding.resource.always_scanned:
+            return
+        ledger = running.reader.ledger
+        ledger.entry.reading.linked = sorted(record_ids.union(ledger.entry.reading.linked))
+        ledger.save()
+        running.loop.links_changed.set()
+        if running.task.done():
+            self._running[resource_id] = replace(running, task=self._loops.create_task(running.loop.finish()))
 
     def _save_entry(self, resource_id: ResourceId) -> None:
         if resource_id in self._state.entries:
             self._outbox.put(Commit(self._state.take_change(resource_id)))
 
     async def _write(self, commits: list[Commit]) -> None:
-        self._budget.count_calls()
-        # The entries may rest on the common part, such as a new webhook, so that is stored first.
-        if change := self._state.take_common_change():
-            commits = [Commit(change), *commits]
-        for refusal in await self._destination.write(commits):
+        for refusal in await write_with_count(self._destination, self._state, self._budget, commits):
             self._roll_back(refusal)
 
     def _roll_back(self, refusal: Refusal) -> None:

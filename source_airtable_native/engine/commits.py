@@ -24,6 +24,8 @@ class DocumentForm:
     """Whether a change to computed cells alone is sent as a whole record, rather than as a patch."""
     needs_base_name: bool = False
     """Whether a table's schema must name its base, which can cost a call."""
+    always_needs_base_name: bool = False
+    """Whether it needs that name in every run, because it does not store it."""
 
 
 @dataclass(frozen=True)

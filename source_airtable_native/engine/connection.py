@@ -81,6 +81,7 @@ class Connection:
         self.auth = auth
         self.api = api
         self.clock = clock
+        self.meter = api.client.meter
         self.airtable_time = api.client.airtable_time
         self.bases = SharedRead(self._read_bases, clock)
         self._schemas: dict[str, SharedRead[Schema]] = {}
@@ -88,7 +89,7 @@ class Connection:
     @property
     def calls(self) -> int:
         """How many calls have been made through it."""
-        return self.api.client.calls
+        return self.meter.total
 
     def schema(self, base_id: str) -> SharedRead[Schema]:
         """The shared read of one base's schema."""

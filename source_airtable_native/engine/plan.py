@@ -19,10 +19,12 @@ from .pins import UnknownName
 from .privacy.notes import withheld_notes
 from .privacy.rules import Privacy
 from .read_mode import ReadMode
-from .schedule.forecast import Load
+from .schedule.policy import Intervals, Load
+from .schedule.timetable import load_of
 from .state.model import Entry, ReadProgress
 from .state.state import State
 from .table.facts import stored_facts
+from .table.links import Links
 from .table.projection import Projection, project
 from .table.sizes import Size, measure_size
 from .table.strategy import Step, choose_mode, next_step
@@ -59,6 +61,7 @@ class Planner:
         self._state = state
         self._privacy = privacy
         self._form = form
+        self._links = Links(notify=lambda resource_id, record_ids: None)
         self._refusals: dict[str, str] = {}
 
     async def plan(self, bindings: list[Binding]) -> list[Planned]:
@@ -80,21 +83,26 @@ class Planner:
             )
             if binding.id.kind == COMMENTS:
                 return await self._plan_comments(binding, projection)
-            return await self._plan_records(binding, projection, entry.reading)
+            planned = await self._plan_records(binding, projection, entry.reading)
+            clock_fields = self._links.of_base(table.base_id, schema).clock_fields
+            assert planned.load is not None
+            return replace(
+                planned, load=replace(planned.load, reads_clock=bool(clock_fields & projection.field_ids))
+            )
         except (Refused, UnknownName) as error:
             return Planned(binding, str(error))
 
     async def _plan_metadata(self, binding: Binding) -> Planned:
         bases = await chosen_bases(self._connection, self._state.common.pins)
         pages = len(bases) if binding.id.kind == TABLES else 0
-        load = Load.of(binding.id, binding.resource, ReadMode.LISTING, pages)
+        load = self._load(binding, ReadMode.LISTING, pages)
         return Planned(binding, "metadata is listed whole", load)
 
     async def _plan_comments(self, binding: Binding, projection: Projection) -> Planned:
         size = await self._measure(binding.resource, counting_query(projection), closely=True)
         commented = sum(bool(record.get("commentCount")) for record in size.sample)
         pages = _pages(size, binding.resource) + size.records * commented / max(1, len(size.sample))
-        load = Load.of(binding.id, binding.resource, ReadMode.LISTING, pages)
+        load = self._load(binding, ReadMode.LISTING, pages)
         return Planned(binding, "each record with comments takes a call", load, size=size)
 
     async def _plan_records(self, binding: Binding, projection: Projection, reading: ReadProgress) -> Planned:
@@ -108,11 +116,15 @@ class Planner:
             if is_full_refresh:
                 advice.append(_CURSOR_ADVICE)
         reading.mode = choice.mode
-        facts = stored_facts(reading, projection, self._connection.clock())
+        facts = stored_facts(reading, projection, Intervals(0), self._connection.clock())
         step = next_step(replace(facts, feed_is_current=choice.mode is ReadMode.FEED))
         size = await self._measure(resource, projection.ids_only(projection.query), closely=is_full_refresh)
-        load = Load.of(binding.id, resource, choice.mode, _pages(size, resource))
+        load = self._load(binding, choice.mode, _pages(size, resource))
         return Planned(binding, choice.why, load, step, size, advice, withheld_notes(projection))
+
+    def _load(self, binding: Binding, mode: ReadMode, pages: float) -> Load:
+        stored = load_of(binding.id, binding.resource, self._state.entries.get(binding.id) or Entry())
+        return replace(stored, mode=mode, pages=pages)
 
     async def _measure(self, resource: Resource, query: Query, closely: bool) -> Size:
         """A table that is read whole each time weighs most in the forecast, so it is measured `closely`."""

@@ -14,8 +14,10 @@ from .metadata.listing import Listing
 from .options import RunOptions
 from .privacy.rules import Privacy
 from .schedule.loop import Reader
+from .schedule.timetable import Timetable
 from .state.ledger import Ledger
 from .state.state import State
+from .table.links import Links
 from .table.reader import TableReader
 from .table.schema_watch import SchemaWatch
 
@@ -31,6 +33,8 @@ class Readers:
         privacy: Privacy,
         form: DocumentForm,
         options: RunOptions,
+        timetable: Timetable,
+        links: Links,
     ) -> None:
         self._connection = connection
         self._state = state
@@ -38,6 +42,8 @@ class Readers:
         self._privacy = privacy
         self._form = form
         self._options = options
+        self._timetable = timetable
+        self._links = links
         self._feeds: dict[str, Feed] = {}
 
     def reader_for(self, ledger: Ledger) -> Reader:
@@ -54,7 +60,7 @@ class Readers:
         if binding.id.kind == COMMENTS:
             return Listing(ledger, partial(list_comments, connection.api, watch))
         feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
-        return TableReader(connection, ledger, watch, feed)
+        return TableReader(connection, ledger, watch, feed, self._timetable, self._links)
 
     def _feed(self, base_id: str) -> Feed | None:
         if feed_is_off(self._connection.endpoint) or not self._options.uses_feed:

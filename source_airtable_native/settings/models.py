@@ -129,12 +129,14 @@ class Advanced(Settings):
         title="Change feed",
         description="auto uses a webhook where the token and role allow it. off never touches webhooks.",
     )
-    monthly_call_budget: int = Field(
-        default=50_000,
+    # It has no default, because Flow's dashboard would fill that in.
+    monthly_call_budget: int | None = Field(
+        default=None,
         ge=0,
         le=_LARGEST_COUNT,
         title="Monthly call budget",
-        description="Unset intervals stretch, up to a day, so that the forecast fits. 0 means no budget.",
+        description="The most calls in a calendar month. 0 means no limit. Unset: 800 while the bases could "
+        "be on the Free plan, and otherwise 50,000.",
     )
     discover_comments: bool = Field(
         default=False,

@@ -5,12 +5,13 @@ be played, and a failing history can be shortened by leaving steps out.
 """
 
 import random
-from collections import defaultdict
-from contextlib import closing
+from collections import Counter, defaultdict
+from contextlib import closing, suppress
 from tempfile import TemporaryDirectory
 
 from source_airtable_native.destinations.lines.schemas import document_schema
 from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.engine.schedule.allowance import month_of
 from source_airtable_native.sandbox import Reply, refusal
 from source_airtable_native.settings.resource_id import ResourceId
 
@@ -54,7 +55,7 @@ SCHEMA |= dict.fromkeys(("toggle_cursor", "rename_all", "toggle_table", "toggle_
 SCHEMA |= {"rename_choice": 2, "derive": 5, "repoint": 0.7}
 SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, "hit_cap": 0.3}
 RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
-RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5}
+RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5, "crash_loop": 0.5, "busy_days": 1}
 FEED = {"break_hook": 1, "lose_hook": 1, "toggle_scope": 0.7, "fill_slots": 0.3, "edit_many": 0.5}
 WEIGHTS = {"change_options": 1.5} | FEED | EDITS | SCHEMA | SERVICE | RUNTIME | {"wait": 14, "check": 4}
 
@@ -125,10 +126,18 @@ class World:
         self.tables = self._make_tables(dice, sliced)
         story.wait(dice.choice([0, 2 * HOUR]))
 
+        # Only without a limit is everything promised within two intervals. The rest test the budget.
+        self.budget = random.Random(f"budget {seed}").choice([0, 0, 0, 0, None, None, 400, 1500])
+        story.config["advanced"]["monthly_call_budget"] = self.budget
+        if database and self.budget != 0:
+            self.host.every = pick([None, 3 * HOUR], seed // 4)
+
         # Most histories leave the interval and the schedule at their defaults.
         stated_interval = dice.choice([None, None, None, 5 * MINUTE, 20 * MINUTE])
         self.interval = stated_interval or 15 * MINUTE
         self.nightly = dice.random() < 0.7
+        if self.budget is None:
+            stated_interval, self.nightly = None, True
         story.bind(*self.tables, **({"interval": f"PT{stated_interval}S"} if stated_interval else {}))
         for binding in self.host.bindings if not self.nightly else ():
             binding.resource["schedule"] = "30 */3 * * *"
@@ -167,7 +176,10 @@ class World:
         if dice.random() < 0.4:
             self._set_options(dice.randrange(60), dice.randrange(60), dice.randrange(60))
         self.host.kill_after = dice.randrange(40_000) if sliced else None
-        story.publish(then=dice.choice([2, 12, MINUTE]))
+        story.wait(1)
+        self.host.publish()
+        self.uncounted_calls = len(story.sandbox.calls)
+        story.restart(then=dice.choice([2, 12, MINUTE]))
 
     def _make_tables(self, dice, sliced):
         fields = {"Name": "singleLineText", "A": "number", "B": "number", "Done": "checkbox"}
@@ -234,11 +246,18 @@ class World:
             times = [call.time for call in self.story.sandbox.calls if call.base_id == base_id]
             assert all(later - time >= 1 for time, later in zip(times, times[5:], strict=False)), "too fast"
 
+    def _check_budget(self):
+        months = Counter(month_of(call.time) for call in self.story.sandbox.calls[self.uncounted_calls :])
+        limit = 800 if self.budget is None else self.budget
+        assert not limit or max(months.values()) <= limit, f"passed {limit}: {months}"
+
     # What must hold when things are calm
 
     def check(self, *_):
         """Within two intervals, all that needs no scheduled scan has arrived."""
         self._calm()
+        if self.budget != 0:
+            return
         self.story.wait(max(0, self.calm_after - self.story.now()) + 2 * self.interval + 5 * MINUTE)
         self.retyped = False
         # The feed looks again after a minute, and not after an hour.
@@ -277,12 +296,29 @@ class World:
         """After the scheduled scan the destination equals the source, and nothing is owed any more."""
         story = self.story
         story.sandbox.faults.clear()
-        if self.nightly or self.elsewhere:
+        if self.budget != 0:
+            self._wait_for_budget()
+        elif self.nightly or self.elsewhere:
             self.host.kill()
             story.wait(DAY)
             story.restart(then=10 * MINUTE)
         else:
             story.wait(3 * HOUR + 10 * MINUTE)
+        self._check_equal()
+        self.owed_tables.clear()
+        self.owed_records.clear()
+
+    def _wait_for_budget(self):
+        """Lets the capture run until it is exact. At worst, that takes a part of next month's budget."""
+        self.story.wait(max(0, self.calm_after - self.story.now()) + HOUR)
+        for _ in range(30):
+            with suppress(AssertionError):
+                self._check_equal()
+                return
+            self.story.wait(2 * DAY)
+
+    def _check_equal(self):
+        story = self.story
         for table in self.tables:
             _assert_equal(self.copy(table), self.truth(table), f"{table.name} is wrong")
             bare = self.copy(table, flow_document=False)
@@ -296,8 +332,6 @@ class World:
             }
             copied = {id: row["text"] for id, row in story.rows(self.comments).items()}
             _assert_equal(copied, texts, "The comments are wrong")
-        self.owed_tables.clear()
-        self.owed_records.clear()
 
     def settle(self):
         """In the end the destination equals the source, and then nothing more is sent."""
@@ -307,7 +341,9 @@ class World:
         for resource in resources:
             story.sent(resource)
         story.restart(then=self.interval + MINUTE)
-        assert not any(map(story.sent, resources)), "repeated itself"
+        # Under a budget, a scan that sends the same records again may still be owed.
+        assert self.budget != 0 or not any(map(story.sent, resources)), "repeated itself"
+        self._check_budget()
         self._check_rate()
         if self.private:
             self.private.check(self.database)
@@ -584,6 +620,15 @@ class World:
 
     def restart(self, *_):
         self.story.restart(then=0)
+
+    def crash_loop(self, count, *_):
+        for _ in range(count):
+            self.story.restart(then=self.story.dice.uniform(1, 4))
+
+    def busy_days(self, which, record, value):
+        for number in range(0 if self.budget == 0 else pick([20, 100], which)):
+            self.edit(which + number, record + number, value + number)
+            self.story.wait(pick([10 * MINUTE, 5 * HOUR], value))
 
     def stay_off(self, days, *_):
         self.host.kill()

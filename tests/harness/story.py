@@ -151,6 +151,12 @@ class Story:
         new, self._counted = self.sandbox.calls[self._counted :], len(self.sandbox.calls)
         return new
 
+    def forget_output(self):
+        """Frees the memory that the calls and the raw output of a long story would take."""
+        self.sandbox.calls.clear()
+        self.host.output.clear()
+        self._counted = 0
+
     def rows(self, resource, **options):
         return self.binding(resource).collection.rows(self.dice, **options)
 

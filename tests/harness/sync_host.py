@@ -12,6 +12,7 @@ from source_airtable_native.api.source import Source
 from source_airtable_native.api.sync import SyncOptions, sync_database
 from source_airtable_native.destinations.sql.bookkeeping import Layout
 from source_airtable_native.destinations.sql.destination import SqlDestination
+from source_airtable_native.errors import ConnectorError
 from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
 from source_airtable_native.settings.models import Endpoint, Resource
 
@@ -63,6 +64,8 @@ class SqlCopy:
 
     def rows(self, dice, flow_document=True):
         """Records again, by way of the catalog table."""
+        if not self.name():
+            return {}
         columns = query(self.url, f"SELECT * FROM _airtable_catalog WHERE sql_table = '{self.name()}'")
         records = {}
         for row in query(self.url, f'SELECT * FROM "{self.name()}"'):
@@ -87,6 +90,10 @@ class SyncHost(Host):
         self.url = url
         self.layout = Layout()
         self.resync = []
+        self.every = None
+        """The seconds between the runs of `sync --once` from a scheduler. With None, `sync` keeps running."""
+        self.reports = []
+        """The report of each such run, or the error that it ended with."""
         self.discovers = False
         self.unlisted = []
         """The bindings that are left to discovery."""
@@ -107,10 +114,19 @@ class SyncHost(Host):
         ]
         settings = CaptureSettings(Endpoint.model_validate(self.config), bindings, discovers=self.discovers)
         await asyncio.sleep(1)
+        source = Source(settings, self.seams)
+        options = SyncOptions(self.url, once=bool(self.every), resync=self.resync, layout=self.layout)
         with patch("source_airtable_native.api.sync.SqlDestination", self._watched_destination):
-            await sync_database(
-                Source(settings, self.seams), SyncOptions(self.url, resync=self.resync, layout=self.layout)
-            )
+            while self.every:
+                await self._run_once(source, options)
+                await asyncio.sleep(self.every - self.loop.time() % self.every)
+            await sync_database(source, options)
+
+    async def _run_once(self, source, options):
+        try:
+            self.reports.append(await sync_database(source, options))
+        except ConnectorError as error:
+            self.reports.append(error)
 
     def _watched_destination(self, *arguments):
         """The real one, which can be killed within a transaction, and whose stored documents are noted."""

@@ -2,8 +2,12 @@
 
 import itertools
 from dataclasses import replace
+from hashlib import blake2b
 
-from ...airtable.errors import BadToken, ReadError
+import orjson
+
+from ...airtable.errors import BadToken, BudgetSpent, ReadError
+from ...airtable.meter import Attempt
 from ...errors import ConnectorError, as_connector_error
 from ..bindings import Binding
 from ..connection import Connection
@@ -23,20 +27,53 @@ class Adoption:
         stored_numbers = (entry.identity.number or 0 for entry in state.entries.values())
         self._new_numbers = itertools.count(max([-1, *self._used_numbers, *stored_numbers]) + 1)
 
+    @property
+    def searched_at(self) -> float | None:
+        """When discovery last ran, or None if it has not with these settings."""
+        progress = self._state.common.discovery
+        return progress.searched_at if progress.settings == self._settings_hash() else None
+
+    async def known(self) -> list[Binding]:
+        """The unlisted bindings that the last discovery found. It makes no call."""
+        return await unlisted_bindings(
+            self._connection, self._choice, self._state, self._out_of_reach(set()), set()
+        )
+
     async def find(self, since: float) -> tuple[list[Binding], ConnectorError | None]:
         """The unlisted bindings that should run now, and why some may be missing."""
         failures: dict[str, ReadError] = {}
         error: ConnectorError | None
-        try:
-            found = await discover(self._connection, self._state.common.pins, since, failures)
-            error = next(iter(failures.values()), None)
-        except BadToken:
-            raise
-        except Exception as failure:
-            found = []
-            error = as_connector_error(failure)
-        found += self._out_of_reach({resource.id.base_id for resource in found})
-        return await unlisted_bindings(self._connection, self._choice, self._state, found), error
+        progress = self._state.common.discovery
+        is_first = progress.searched_at is None
+        is_automatic = self._connection.endpoint.advanced.monthly_call_budget is None
+        with self._connection.meter.charging(
+            Attempt(is_first, is_exempt=is_first and is_automatic)
+        ) as attempt:
+            try:
+                found = await discover(self._connection, self._state.common.pins, since, failures)
+                error = next(iter(failures.values()), None)
+            except BadToken:
+                raise
+            except Exception as failure:
+                found = []
+                error = as_connector_error(failure)
+            answering = {resource.id.base_id for resource in found}
+            found += self._out_of_reach(answering)
+            bindings = await unlisted_bindings(self._connection, self._choice, self._state, found, answering)
+        if isinstance(error, BudgetSpent) and not is_first:
+            error = None  # It is only deferred.
+        progress.problem = str(error or "")
+        if not (error and is_first):
+            progress.searched_at = self._connection.clock()
+            progress.search_cost = attempt.calls.total()
+            progress.settings = self._settings_hash()
+        return bindings, error
+
+    def _settings_hash(self) -> str:
+        endpoint = self._connection.endpoint
+        listed = sorted(str(resource_id) for resource_id, _ in self._choice.resources)
+        settings = orjson.dumps([endpoint.bases, endpoint.advanced.discover_comments, listed])
+        return blake2b(settings, digest_size=4).hexdigest()
 
     def numbered(self, binding: Binding) -> Binding:
         """The binding with the number that it had before, if that is still free, or else with a new one."""

@@ -1,6 +1,6 @@
 """Decides which bindings run: those that the settings list, and those that discovery adds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -139,7 +139,10 @@ async def _with_predecessors(connection: Connection, choice: BindingChoice, stat
 
 
 def _update_pins(choice: BindingChoice, state: State) -> None:
-    state.common.disabled = {resource.name: str(id) for id, resource in choice.disabled if not resource.id}
+    if not choice.problems:
+        state.common.disabled = {
+            resource.name: str(id) for id, resource in choice.disabled if not resource.id
+        }
     for resource_id, resource in choice.resources:
         if entry := state.entries.get(resource_id):
             pin_stored_field_ids(entry.fields.pins, resource, entry.sent.names)
@@ -156,13 +159,21 @@ def _update_pins(choice: BindingChoice, state: State) -> None:
 
 
 async def unlisted_bindings(
-    connection: Connection, choice: BindingChoice, state: State, found: list[Found]
+    connection: Connection,
+    choice: BindingChoice,
+    state: State,
+    found: list[Found],
+    read_bases: Collection[str] | None = None,
 ) -> list[Binding]:
-    """A binding, yet without its number, for each found resource that the settings say nothing of."""
+    """A binding, yet without its number, for each found resource that the settings say nothing of.
+
+    `read_bases` holds the ids of the bases whose schemas have just been read, if not all of those found.
+    """
     spoken_for = {resource_id for resource_id, _ in choice.resources}
-    readable_bases = {resource.id.base_id for resource in found}
+    if read_bases is None:
+        read_bases = {resource.id.base_id for resource in found}
     for resource_id, resource in choice.resources:
-        if resource_id.base_id and resource_id.base_id in readable_bases:
+        if resource_id.base_id and resource_id.base_id in read_bases:
             with suppress(ReadError):
                 schema = await connection.schema(resource_id.base_id).get()
                 namesake = find_namesake(resource.name, resource_id, schema)

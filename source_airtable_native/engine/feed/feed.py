@@ -4,9 +4,9 @@ import itertools
 import logging
 from collections.abc import Callable
 
-from ...airtable.errors import ReadError, Refused
+from ...airtable.errors import BudgetSpent, ReadError, Refused
 from ...airtable.webhooks import PAYLOADS_PER_CALL, PayloadPage, Webhook
-from ...settings.durations import DAY
+from ...settings.durations import DAY, MINUTE
 from ..connection import Connection, SharedRead
 from ..state.model import Position
 from .pending import PendingChanges
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _OLDEST_POSITION = 6.5 * DAY  # Airtable deletes payloads after a week.
 _CALLS_BEFORE_SKIPPING = 10
+_SHORT_OUTAGE = 9 * MINUTE
 
 
 class _WebhookBroken(Exception):
@@ -31,6 +32,7 @@ class Feed:
         self._now = connection.airtable_time
         self._schema = connection.schema(base_id)
         self._reads = SharedRead(self._catch_up, connection.clock)
+        self._failing_since: float | None = None
         self._scan_costs: dict[PendingChanges, Callable[[], int]] = {}
 
     @property
@@ -47,13 +49,25 @@ class Feed:
         """Removes a table."""
         del self._scan_costs[table]
 
-    async def refresh(self, since: float) -> bool:
-        """Brings the tables' pending changes up to date. False if they must be read without the feed now."""
+    async def refresh(self, since: float, *, may_wait: bool) -> bool:
+        """Brings the tables' pending changes up to date. False if they must be read without the feed now.
+
+        With `may_wait`, the first minutes of an outage raise instead, because polling every table costs more
+        than a short wait is worth.
+        """
         try:
-            return await self._reads.get(since)
+            is_current = await self._reads.get(since)
+        except BudgetSpent:
+            raise
         except ReadError as error:
+            if self._failing_since is None:
+                self._failing_since = self._now()
+            if may_wait and error.temporary and self._now() - self._failing_since < _SHORT_OUTAGE:
+                raise
             log.debug("The change feed of base %s failed. %s", self._base_id, error)
             return False
+        self._failing_since = None
+        return is_current
 
     async def _catch_up(self) -> bool:
         tables = list(self._scan_costs)

@@ -14,6 +14,8 @@ class ChangedRecords:
     times: dict[str, float] = field(default_factory=dict)
     """When each record last changed, the destroyed ones included."""
     destroyed: set[str] = field(default_factory=set)
+    recomputed: set[str] = field(default_factory=set)
+    """The records of which a lookup, rollup or count was named."""
     has_gap: bool = False
     """Whether something may have changed that no payload names, so that only a scan is safe."""
 
@@ -62,18 +64,22 @@ class PendingChanges:
         for record_id, field_ids in change.changed.items():
             unsorted.edits.setdefault((field_ids, change.by_system), {})[record_id] = payload.time
 
-    def changed_records(self, projection: Projection) -> ChangedRecords:
+    def changed_records(self, projection: Projection, clock_fields: frozenset[str]) -> ChangedRecords:
         """The changes up to `position` that matter to a projection. They are given again until `clear`."""
         changed = self._changed
         unsorted = self._unsorted
         self._unsorted = _Unsorted()
-        editable = {field.id for field in projection.columns.values() if not field.computed}
+        through_links = {
+            field.id for field in projection.columns.values() if "recordLinkFieldId" in field.options
+        }
         relevant = {field.id for field in projection.columns.values()}
         if projection.resource.filtered:  # Any field can move a record into the filter, or out of it.
             relevant |= projection.field_ids
         for (field_ids, by_system), times in unsorted.edits.items():
             # A formula with NOW() names every record again and again. The schedule covers that.
-            if not field_ids or field_ids & (editable if by_system else relevant):
+            if field_ids & (through_links - clock_fields):
+                changed.recomputed.update(times)
+            if not field_ids or field_ids & (relevant - clock_fields if by_system else relevant):
                 for record_id, time in times.items():
                     changed.add(record_id, time)
         for record_id, (exists, time) in unsorted.existence.items():

@@ -35,13 +35,20 @@ class Rechecks:
         return self._changed.has_gap
 
     @property
+    def recomputed(self) -> set[str]:
+        """The records whose lookups the feed named in the last sync, so that no link need be
+        followed to them.
+        """
+        return self._changed.recomputed
+
+    @property
     def owes_look_back(self) -> bool:
         """Whether the edits from just before the last gap's scan are still to be polled."""
         return self._progress.owes_look_back
 
-    def begin(self, projection: Projection, now: float) -> None:
+    def begin(self, projection: Projection, clock_fields: frozenset[str], now: float) -> None:
         """Takes the changes that are pending, at this time by Airtable's clock."""
-        changed = self._pending.changed_records(projection)
+        changed = self._pending.changed_records(projection, clock_fields)
         self._changed = changed
         self._position = self._pending.position
         self._now = now

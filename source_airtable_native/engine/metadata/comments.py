@@ -1,9 +1,12 @@
 """Lists a table's comments. Airtable gives them by record, so `commentCount` says where to ask."""
 
+from dataclasses import replace
+
 from ...airtable import formulas
 from ...airtable.api import WALKS_PER_BASE, Api, Query
 from ...airtable.errors import NoAccess, Rejected
-from ..schedule.intervals import SCHEMA_LIFETIME
+from ...airtable.meter import Purpose
+from ..schedule.intervals import schema_lifetime
 from ..table.projection import Projection
 from ..table.schema_watch import SchemaWatch
 from ..tasks import gather
@@ -12,13 +15,14 @@ from .listing import Listing
 
 def counting_query(projection: Projection) -> Query:
     """The query for the number of comments on each record."""
-    return projection.ids_only(projection.query).having(recordMetadata=["commentCount"])
+    query = replace(projection.query, purpose=Purpose.COMMENTS)
+    return projection.ids_only(query).having(recordMetadata=["commentCount"])
 
 
 async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, since: float) -> None:
     """Lists the comments of every record that has some, and removes those of the others."""
-    projection = await watch.refresh(since, SCHEMA_LIFETIME)
-    query = counting_query(projection).in_bulk()
+    projection = await watch.refresh(since, schema_lifetime(0))
+    query = replace(counting_query(projection), bulk=True)
     known = listing.groups()
     try:
         counts, pages = await _count(api, query, known)

@@ -27,15 +27,14 @@ class Listing:
         for key in ledger.digests:
             self._keys_by_group.setdefault(key.partition("/")[0], set()).add(key)
 
-    @property
-    def pages(self) -> int:
-        return self._reading.pages
-
     async def start(self, since: float) -> None:
         """There is no schema to announce."""
 
     def stop(self) -> None:
         """It holds nothing that others share."""
+
+    async def follow_links(self) -> None:
+        """Nothing in it is computed from other records."""
 
     def due(self) -> float:
         return -math.inf if self._reading.scan_request else math.inf

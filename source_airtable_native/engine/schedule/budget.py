@@ -1,83 +1,214 @@
-"""Counts a running capture's calls, and keeps its intervals within the budget."""
+"""Keeps a capture's account of its calls, and refuses those that its budget does not allow."""
 
-import logging
 import math
-import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from contextlib import contextmanager
 
-from ...settings.durations import MINUTE
-from ...settings.resource_id import ResourceId
+from ...airtable.errors import BudgetSpent
+from ...airtable.meter import Attempt, Purpose
+from ..commits import Commit
 from ..connection import Connection
+from ..destination import Destination, Refusal
 from ..state.model import Common
-from .forecast import DISCOVERY_LOAD, Load, forecast
+from ..state.state import State
+from .allowance import (
+    PLAN_CAPS,
+    TEAM_RECORDS,
+    Balance,
+    Limit,
+    Pace,
+    advance_pace,
+    allowed_rate,
+    choose_limit,
+    month_of,
+    next_month,
+    schedule_rate,
+    starting_pace,
+)
+from .notices import budget_spent_notice
+from .policy import Means
 
-log = logging.getLogger(__name__)
-
-_REFIT_PAUSE = MINUTE
-
-
-def month_of(moment: float) -> str:
-    """The calendar month in UTC, such as `2026-01`."""
-    return time.strftime("%Y-%m", time.gmtime(moment))
+_MONTHS_KEPT = 3  # A wrong clock can name a neighbouring month until Airtable has told the time.
+_LARGEST_RESERVATION = 100
+_UNCONFIRMED = "unconfirmed, after a kill"
 
 
 class Budget:
-    """Fits the stretch of unset intervals to the bindings' loads."""
+    """The meter's `Gate`.
 
-    def __init__(self, connection: Connection, common: Common, once: bool, share: float) -> None:
-        """`share` is the shard's part of the budget."""
-        self._connection = connection
-        self._common = common
-        self._limit = round(connection.endpoint.advanced.monthly_call_budget * share)
-        self._loads: dict[ResourceId | None, Load] = {}
-        self._unweighed: set[ResourceId] | None = None
-        self._needs_fit = False
-        self._fitted_at = -math.inf
-        self._owes_log_line = not once
-        self._counted = 0
+    A kill must not lose calls from the count. So before calls are made, the state is stored with a
+    reservation for them, which the next run counts as spent unless this one has stored what it really made.
+    """
 
-    def count_calls(self) -> None:
-        """Adds the calls since the last count to the month's total in the state."""
-        month = month_of(self._connection.clock())
-        new_calls = self._connection.calls - self._counted
-        self._counted += new_calls
-        self._common.calls = {month: self._common.calls.get(month, 0) + new_calls}
+    def __init__(
+        self, connection: Connection, state: State, share: float, store: Callable[[], Awaitable[None]]
+    ) -> None:
+        """`share` is the shard's part of the capture. `store` stores the state within `storing`."""
+        self.store = store
+        self.share = share
+        self.has_honoured_settings = False
+        """Whether a stated interval or schedule has made calls that the budget could not have refused."""
+        self._meter = connection.meter
+        self._now = connection.airtable_time
+        self._stated = connection.endpoint.advanced.monthly_call_budget
+        self._common = state.common
+        self._spending = state.common.spending
+        self._new_paced_calls = 0
+        self._reserved_until = 0
+        """The meter's total up to which a reservation is stored."""
+        self._total_when_idle = 0
+        self._waiting = 0
+        self._take_over_count()
+        self.limit = self._choose_limit()
 
-    def note_bindings(self, running: Collection[ResourceId], discovers: bool) -> None:
-        """Notes which bindings run now. There is no forecast until each has been weighed."""
-        self._loads = {id: load for id, load in self._loads.items() if id in running}
-        self._unweighed = {id for id in running if id not in self._loads}
-        if discovers:
-            self._loads[None] = DISCOVERY_LOAD
-        self._needs_fit = True
-        self._fitted_at = -math.inf
-        self._fit()
+    @property
+    def uncapped_bases(self) -> Collection[str]:
+        """The bases whose calls the budget neither counts nor limits."""
+        return () if self.limit.is_stated else self._spending.uncapped_bases
 
-    def weigh(self, resource_id: ResourceId, load: Load) -> None:
-        """Notes what a binding asks of Airtable."""
-        self._needs_fit |= self._loads.get(resource_id) != load
-        self._loads[resource_id] = load
-        if self._unweighed:
-            self._unweighed.discard(resource_id)
-        self._fit()
+    @property
+    def balance(self) -> Balance:
+        """What is left of this shard's budget."""
+        now = self._now()
+        month = month_of(now)
+        used = self._common.calls.get(month, 0)
+        if not self.limit.is_stated:
+            used -= self._spending.uncapped_calls.get(month, 0)
+        return Balance(int(self.limit.calls * self.share), used, now)
 
-    def _fit(self) -> None:
-        now = self._connection.clock()
-        all_weighed = self._unweighed is not None and not self._unweighed
-        # A fit takes time for every binding, so one for each change would grow with the square of them.
-        if not (self._needs_fit and all_weighed) or abs(now - self._fitted_at) < _REFIT_PAUSE:
-            return
-        self._needs_fit = False
-        self._fitted_at = now
-        result = forecast(self._loads.values(), self._limit)
-        common = self._common
-        has_changed = (
-            result.stretch != common.stretch or abs(result.calls - common.forecast) > 0.1 * common.forecast
-        )
-        if has_changed or self._owes_log_line:
-            common.stretch = result.stretch
-            common.forecast = result.calls
-            self._owes_log_line = False
-            log.info("%s", result.summary())
-            for warning in result.warnings():
-                log.warning("%s", warning)
+    @property
+    def pace(self) -> Pace:
+        """The pace, with every call so far."""
+        balance = self.balance
+        pace = advance_pace(self._spending.pace or starting_pace(balance), self._new_paced_calls, balance)
+        self._spending.pace = pace
+        self._new_paced_calls = 0
+        return pace
+
+    def limits(self, base_id: str) -> bool:
+        """Whether the budget applies to calls to this base."""
+        return bool(self.limit.calls) and base_id not in self.uncapped_bases
+
+    def means(self) -> Means | None:
+        """What there is to divide among the bindings now, or None if there is no limit."""
+        if not self.limit.calls:
+            return None
+        balance = self.balance
+        rate = allowed_rate(self.pace, balance)
+        return Means(rate, schedule_rate(balance), not self.limit.is_stated, self.uncapped_bases)
+
+    def note_size(self, base_id: str, records: int) -> None:
+        """Notes how many records a base holds, which says something of its plan."""
+        spending = self._spending
+        spending.most_records = max(spending.most_records, records)
+        if records > TEAM_RECORDS and base_id not in spending.uncapped_bases:
+            spending.uncapped_bases = sorted([*spending.uncapped_bases, base_id])
+        self.limit = self._choose_limit()
+
+    def note_monthly_cap(self) -> None:
+        """Notes that Airtable has reported its cap, so that past calls no longer suggest a paid plan."""
+        self._spending.has_paid_history = False
+        self.limit = self._choose_limit()
+
+    async def wait_for_room(self, base_id: str, attempt: Attempt) -> None:
+        while self.limits(base_id):
+            balance = self.balance
+            if balance.used >= balance.limit and not attempt.is_exempt:
+                raise BudgetSpent(budget_spent_notice(self.limit, next_month(balance.now)))
+            if self._meter.total < self._reserved_until:
+                return
+            self._waiting += 1
+            try:
+                await self.store()
+            finally:
+                self._waiting -= 1
+
+    def count(self, base_id: str, purpose: Purpose, attempt: Attempt) -> None:
+        month = month_of(self._now())
+        self._add(month, purpose, 1)
+        if base_id in self.uncapped_bases:
+            self._spending.uncapped_calls = _added(self._spending.uncapped_calls, month, 1)
+        elif not attempt.is_first_load:
+            self._new_paced_calls += 1
+            self.has_honoured_settings |= attempt.is_exempt
+
+    @contextmanager
+    def storing(self) -> Iterator[None]:
+        """Surrounds a write of the state. It reserves further calls while there is work under way."""
+        total = self._meter.total
+        reserved = 0
+        if self.limit.calls and (self._meter.open_attempts or self._waiting):
+            # The reservation grows with the work, so that a kill wastes little and a load rarely waits.
+            reserved = min(_LARGEST_RESERVATION, 2 + self._waiting + total - self._total_when_idle)
+        else:
+            self._total_when_idle = total
+        self._spending.reserved = reserved
+        if self._new_paced_calls:
+            self._spending.pace = self.pace
+        self._reserved_until = min(self._reserved_until, total + reserved)
+        yield
+        self._reserved_until = total + reserved
+
+    def _take_over_count(self) -> None:
+        """Brings the stored count up to date, after a kill, a split of the shard or an upgrade."""
+        spending = self._spending
+        spending.has_paid_history = shows_paid_history(self._common)
+        if spending.reserved:
+            self._add(spending.month or month_of(self._now()), _UNCONFIRMED, spending.reserved)
+            self._new_paced_calls += spending.reserved
+            spending.reserved = 0
+        if self.share < spending.share:
+            # Each half of a split shard inherits the whole count, and takes its part of it.
+            part = self.share / spending.share
+            self._common.calls = {
+                month: math.ceil(count * part) for month, count in self._common.calls.items()
+            }
+            spending.uncapped_calls = {
+                month: int(count * part) for month, count in spending.uncapped_calls.items()
+            }
+            spending.by_purpose = {
+                purpose: round(count * part) for purpose, count in spending.by_purpose.items()
+            }
+        spending.share = self.share
+
+    def _choose_limit(self) -> Limit:
+        spending = self._spending
+        limit = choose_limit(self._stated, spending.most_records, spending.has_paid_history)
+        if spending.pace and limit.calls > (spending.limit or 0):
+            spending.pace = spending.pace.model_copy(
+                update={"credit": float(limit.calls)}
+            )  # It is cut to a burst.
+        spending.limit = limit.calls
+        spending.why = limit.why
+        return limit
+
+    def _add(self, month: str, purpose: str, calls: int) -> None:
+        spending = self._spending
+        self._common.calls = _added(self._common.calls, month, calls)
+        if month != spending.month:
+            spending.month = month
+            spending.by_purpose = {}
+        spending.by_purpose[str(purpose)] = spending.by_purpose.get(purpose, 0) + calls
+
+
+def shows_paid_history(common: Common) -> bool:
+    """Whether release 0.1 made more calls in a month than the Free plan allows, with no cap met since."""
+    if common.spending.limit is not None:
+        return common.spending.has_paid_history
+    return max(common.calls.values(), default=0) > PLAN_CAPS["Free"]
+
+
+def _added(by_month: dict[str, int], month: str, calls: int) -> dict[str, int]:
+    counts = by_month | {month: by_month.get(month, 0) + calls}
+    return {each: counts[each] for each in {month, *sorted(counts)[-_MONTHS_KEPT:]}}
+
+
+async def write_with_count(
+    destination: Destination, state: State, budget: Budget, commits: list[Commit]
+) -> list[Refusal]:
+    """Writes commits after the state's common part, which holds the count of calls and on which
+    they may rest.
+    """
+    with budget.storing():
+        change = state.take_common_change()
+        return await destination.write([Commit(change), *commits] if change else commits)

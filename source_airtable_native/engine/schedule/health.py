@@ -1,6 +1,7 @@
 """Keeps track of which bindings are failing, and tells the user."""
 
 import logging
+import math
 from collections.abc import Collection
 
 from ...errors import ConnectorError, Failure
@@ -13,10 +14,22 @@ log = logging.getLogger(__name__)
 class HealthBoard:
     """Logs each failure once, and reports the capture's status to Flow."""
 
-    def __init__(self, once: bool) -> None:
+    def __init__(self, once: bool, already_failing: int) -> None:
+        """`already_failing` is how many bindings were failing when the last run ended."""
         self.failures: dict[ResourceId | None, Failure] = {}
         self._once = once
         self._binding_count = 0
+        self._already_failing = already_failing
+        self._recoveries: dict[str, float] = {}
+
+    @property
+    def failing_count(self) -> int:
+        """How many bindings are failing, including those that this run has not tried yet."""
+        return max(len(self.failures), self._already_failing)
+
+    def last_recovery(self, base_id: str) -> float:
+        """When a failing binding of the base last worked again, which is a sign that the others may too."""
+        return self._recoveries.get(base_id, -math.inf)
 
     def note_bindings(self, running: Collection[ResourceId]) -> None:
         """Notes which bindings run now."""
@@ -35,9 +48,11 @@ class HealthBoard:
             )
             self._report()
 
-    def note_success(self, resource_id: ResourceId | None) -> None:
+    def note_success(self, resource_id: ResourceId | None, now: float) -> None:
         """Clears a failure, if there was one."""
         if failure := self.failures.pop(resource_id, None):
+            self._already_failing = 0
+            self._recoveries[resource_id.base_id if resource_id else ""] = now
             log.info("%s works again.", failure.name)
             self._report()
 

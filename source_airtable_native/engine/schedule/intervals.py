@@ -1,31 +1,45 @@
-"""How often a binding is read, and when its schedule fires."""
+"""How often a binding is usually read, and when its schedule fires."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from croniter import croniter
 
 from ...settings.durations import DAY, HOUR, MINUTE, WEEK, parse_duration
 from ..read_mode import ReadMode
 
-DEFAULT_INTERVALS = {
+_USUAL_INTERVALS = {
     ReadMode.FEED: 5 * MINUTE,
     ReadMode.POLL: 5 * MINUTE,
     ReadMode.FULL_REFRESH: 15 * MINUTE,
     ReadMode.LISTING: HOUR,
 }
 
-SCHEMA_LIFETIME = HOUR - MINUTE
-"""With a feed the schema is still read hourly, because not every change to it yields a payload."""
+
+def usual_interval(setting: str | None, mode: ReadMode) -> float:
+    """The seconds between two syncs while the budget slows nothing."""
+    return max(1.0, parse_duration(setting)) if setting else _USUAL_INTERVALS[mode]
 
 
-def interval_of(setting: str | None, mode: ReadMode, stretch: float) -> float:
-    """The seconds between two syncs: as set, or else the mode's default times the budget's stretch."""
-    if setting:
-        return max(1.0, parse_duration(setting))
-    return min(DAY, round(DEFAULT_INTERVALS[mode] * stretch))
+def schema_lifetime(interval: float) -> float:
+    """For how long a table with the feed relies on a schema. Not every change to one yields a payload."""
+    return min(max(HOUR, 12 * interval), DAY) - MINUTE
 
 
 @lru_cache(maxsize=4096)
 def next_refresh(schedule: str, after: float) -> float:
     """When the schedule next asks for a scan. Without one, a weekly scan still finds deletes."""
     return float(croniter(schedule, after).get_next(float)) if schedule else after + WEEK
+
+
+@cache
+def schedule_period(schedule: str) -> float:
+    """The mean seconds between two scheduled scans, from the firings of four weeks or the first few
+    hundred.
+    """
+    first = next_refresh(schedule, 0.0)
+    latest = first
+    firings = 0
+    while latest - first < 4 * WEEK and (firings < 300 or (latest - first) % DAY):
+        latest = next_refresh(schedule, latest)
+        firings += 1
+    return (latest - first) / firings

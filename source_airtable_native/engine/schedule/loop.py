@@ -1,30 +1,40 @@
 """Runs one binding: syncs it when it is due, and waits out its failures."""
 
+import asyncio
 import logging
 import math
+import zlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
-from ...airtable.errors import BadToken, ReadError
+from ...airtable.errors import BadToken, BudgetSpent, MonthlyCap, ReadError
+from ...airtable.meter import Attempt, Meter, Purpose
 from ...errors import ConnectorError, as_connector_error
-from ...settings.durations import HOUR
-from ..read_mode import ReadMode
+from ...settings.durations import HOUR, parse_duration
+from ...settings.models import DEFAULT_SCHEDULE
+from ...settings.resource_id import RECORDS
 from ..state.ledger import Ledger, Tally
+from ..table.facts import schedule_due
+from ..table.strategy import ScanReason
+from .allowance import Failures, next_month, retry_delay
+from .base_sizes import BaseSizes
 from .budget import Budget
-from .forecast import Load
 from .health import HealthBoard
-from .timetable import Timetable
+from .notices import format_moment
+from .reporting import BudgetReporter
+from .timetable import Timetable, load_of
 
 log = logging.getLogger(__name__)
+
+_COST_MEMORY = 0.7  # The weight of earlier syncs in a binding's average cost.
 
 
 class Reader(Protocol):
     """Reads one binding. `since` says which shared reads are fresh enough: those that began then or later."""
 
     ledger: Ledger
-
-    @property
-    def pages(self) -> int:
-        """The calls for one whole read."""
 
     async def start(self, since: float) -> None:
         """Prepares the binding at the start of a run in which no sync is due yet."""
@@ -38,60 +48,98 @@ class Reader(Protocol):
     async def sync(self, since: float) -> None:
         """Brings the destination up to date."""
 
+    async def follow_links(self) -> None:
+        """Reads the records that its entry lists as linked to a changed one."""
+
+
+@dataclass(frozen=True)
+class Scheduling:
+    """What the loops of one capture share."""
+
+    meter: Meter
+    budget: Budget
+    timetable: Timetable
+    reporter: BudgetReporter
+    board: HealthBoard
+    sizes: BaseSizes
+    once: bool
+
 
 class BindingLoop:
     """Syncs one binding again and again. Whatever goes wrong in it stops no other, except a bad token."""
 
-    def __init__(
-        self, reader: Reader, timetable: Timetable, budget: Budget, board: HealthBoard, once: bool
-    ) -> None:
+    def __init__(self, reader: Reader, scheduling: Scheduling) -> None:
+        self.links_changed = asyncio.Event()
+        """Set when a record has changed that the binding's records link to."""
         self._reader = reader
         self._ledger = reader.ledger
         self._binding = reader.ledger.binding
+        self._entry = reader.ledger.entry
         self._health = reader.ledger.entry.health
-        self._timetable = timetable
-        self._budget = budget
-        self._board = board
-        self._once = once
-        self._clock = timetable.clock
-        self._has_started = False
-        self._retry_at: float | None = None
+        self._shared = scheduling
+        self._timetable = scheduling.timetable
+        self._clock = scheduling.timetable.clock
+        self._not_before = -math.inf
+        self._weigh()
 
     async def run(self, refusal: ConnectorError | None = None) -> None:
         """Runs until cancelled, or for one sync.
 
         `refusal` is why the destination rejected its last commits.
         """
-        since = 0.0
         if refusal:
-            self._note_failure(refusal)
-        else:
-            await self._take_turn(since)
-        while True:
-            self._budget.weigh(self._binding.id, self._load())
-            self._health.interval = self._interval()
-            self._ledger.save()
-            if self._once:
-                await self._ledger.wait_until_stored()  # A refusal restarts the loop, so it must still run.
-                return
-            since = await self._timetable.sleep_until(self._due)
-            await self._take_turn(since)
+            self._note_failure(refusal, self._ledger.entry.health.failure_cost)
+        elif self._due() <= self._clock():
+            await self._attempt(partial(self._sync, 0.0))
+        elif self._shared.once:
+            self._note_deferral()
+        elif not (self._health.problem or self._timetable.intervals(self._binding.id).is_slowed):
+            await self._attempt(self._start)
+        while not self._shared.once:
+            self._save()
+            since = await self._timetable.sleep_until(self._due, self.links_changed)
+            if since is None:
+                await self._follow_links()
+            else:
+                await self._attempt(partial(self._sync, since))
+        await self.finish()
 
-    async def _take_turn(self, since: float) -> None:
-        self._retry_at = None
+    async def finish(self) -> None:
+        """Ends a single run, once everything is stored and no linked record is left to read."""
+        while True:
+            self._save()
+            await self._ledger.wait_until_stored()  # A refusal restarts the loop, so it must still run.
+            if not self.links_changed.is_set():
+                return
+            await self._follow_links()
+
+    async def _attempt(self, work: Callable[[Attempt], Awaitable[None]]) -> None:
+        is_first_load = self._health.synced_at is None
+        is_automatic = not self._shared.budget.limit.is_stated
+        attempt = Attempt(
+            is_first_load, is_exempt=is_automatic and (is_first_load or self._is_due_by_settings())
+        )
         try:
-            if not self._has_started and not self._is_due():
-                await self._reader.start(since)
-            if self._is_due():
-                await self._sync(since)
-            self._has_started = True
+            with self._shared.meter.charging(attempt):
+                await work(attempt)
         except BadToken:
             raise
+        except BudgetSpent as error:
+            self._not_before = self._timetable.next_tick(self._clock(), HOUR)
+            if is_first_load:
+                self._note_failure(error, cost=0)
+            elif self._shared.once:
+                self._shared.reporter.note_deferral(self._binding.name, next_month(self._clock()))
         except Exception as error:
-            self._note_failure(as_connector_error(error))
+            self._note_failure(as_connector_error(error), attempt.calls.total())
 
-    async def _sync(self, since: float) -> None:
+    async def _start(self, attempt: Attempt) -> None:
+        await self._reader.start(0.0)
+
+    async def _sync(self, since: float, attempt: Attempt) -> None:
         ledger = self._ledger
+        health = self._health
+        health.round_at = self._timetable.join_round(self._binding.id, since or self._clock())
         ledger.tally = Tally(busy=True)
         try:
             await self._reader.sync(since)
@@ -99,42 +147,121 @@ class BindingLoop:
             await ledger.wait_until_stored()
         finally:
             ledger.tally.busy = False
-        is_first = self._health.synced_at is None
-        self._health.synced_at = self._clock()
-        self._health.problem = ""
-        self._board.note_success(self._binding.id)
-        if is_first:
+        if not attempt.is_first_load or self._binding.id.kind != RECORDS:
+            cost = attempt.calls.total() - attempt.calls[Purpose.SCAN]
+            memory = _COST_MEMORY if not attempt.is_first_load else 0
+            health.sync_cost = round(memory * health.sync_cost + (1 - memory) * cost, 2)
+        self._note_success()
+        if attempt.is_first_load:
             log.info("Loaded %s: %s in all.", self._binding.name, f"{len(ledger.digests):,}")
         elif ledger.tally.sent:
             log.info("Updated %s: %s changed.", self._binding.name, f"{ledger.tally.sent:,}")
 
-    def _note_failure(self, error: ConnectorError) -> None:
-        self._health.problem = str(error)
-        self._board.note_failure(self._binding.id, self._binding.name, error)
-        now = self._clock()
-        retry_after = error.retry_after if isinstance(error, ReadError) else None
-        self._retry_at = max(
-            self._timetable.next_tick(now, min(self._interval(), HOUR)), now + (retry_after or 0)
-        )
+    async def _follow_links(self) -> None:
+        async def follow(attempt: Attempt) -> None:
+            await self._reader.follow_links()
+            self._health.sync_cost += (1 - _COST_MEMORY) * attempt.calls.total()
 
-    def _is_due(self) -> bool:
-        return self._once or self._due() <= self._clock()
+        self.links_changed.clear()
+        if not self._health.problem:
+            await self._attempt(follow)
+
+    def _note_success(self) -> None:
+        health = self._health
+        health.synced_at = self._clock()
+        health.problem = ""
+        health.problem_is_temporary = False
+        health.failing_since = None
+        health.failed_at = None
+        health.failed_calls = 0
+        health.failure_cost = 0
+        self._shared.board.note_success(self._binding.id, health.synced_at)
+
+    def _note_failure(self, error: ConnectorError, cost: int) -> None:
+        health = self._health
+        now = self._clock()
+        health.problem = str(error)
+        health.problem_is_temporary = error.temporary
+        if health.failing_since is None or health.failing_since > now:
+            health.failing_since = now
+        health.failed_at = now
+        health.failed_calls += cost
+        health.failure_cost = cost
+        if isinstance(error, MonthlyCap):
+            self._shared.budget.note_monthly_cap()
+        self._shared.board.note_failure(self._binding.id, self._binding.name, error)
+        retry_after = error.retry_after if isinstance(error, ReadError) else None
+        interval = min(self._timetable.intervals(self._binding.id).sync, HOUR)
+        self._not_before = max(self._timetable.next_tick(now, interval), now + (retry_after or 0))
+
+    def _note_deferral(self) -> None:
+        """A single run says what it does not read. A binding that is backing off still counts as failed."""
+        due = self._due()
+        if not self._health.problem:
+            self._shared.reporter.note_deferral(self._binding.name, due)
+            return
+        error = ReadError(
+            f"{self._health.problem} To save calls, it is not tried again until {format_moment(due)}, unless "
+            "you name it in --resync."
+        )
+        error.temporary = self._health.problem_is_temporary
+        self._shared.board.note_failure(self._binding.id, self._binding.name, error)
 
     def _due(self) -> float:
-        if self._retry_at:
-            return self._retry_at
         now = self._clock()
-        synced_at = self._health.synced_at
-        if self._health.problem or synced_at is None or synced_at > now:  # The clock may have been set back.
+        health = self._health
+        if health.problem:
+            return max(self._not_before, self._retry_time())
+        if health.synced_at is None or health.synced_at > now:  # The clock may have been set back.
+            return max(self._not_before, now)
+        due = min(
+            self._reader.due(), self._timetable.due(self._binding.id, health.synced_at, health.round_at)
+        )
+        if self._shared.once and self._is_due_by_settings() and not self._shared.budget.limit.is_stated:
+            due = now
+        return max(self._not_before, now if due == -math.inf else due)
+
+    def _retry_time(self) -> float:
+        """When the backing off after its failures ends."""
+        health = self._health
+        shared = self._shared
+        now = self._clock()
+        if health.failed_at is None or health.failing_since is None or health.failed_at > now:
             return now
-        due = min(self._reader.due(), self._timetable.next_tick(synced_at, self._interval()))
-        return now if due == -math.inf else due
+        is_asked_for = self._entry.reading.scan_request is ScanReason.RESEND and self._not_before == -math.inf
+        has_hope = shared.board.last_recovery(self._binding.id.base_id) > health.failed_at
+        if is_asked_for or has_hope or not shared.budget.limits(self._binding.id.base_id):
+            return now
+        failures = Failures(health.failed_at - health.failing_since, health.failed_calls, health.failure_cost)
+        part = shared.budget.balance.limit / max(1, shared.board.failing_count)
+        turn = zlib.crc32(str(self._binding.id).encode()) / 2**32
+        retry_at = health.failed_at + retry_delay(failures, max(1, part), turn)
+        return max(now, min(retry_at, next_month(health.failed_at)))  # Budgets and caps start anew then.
 
-    def _mode(self) -> ReadMode:
-        return self._ledger.entry.reading.mode or ReadMode.POLL
+    def _is_due_by_settings(self) -> bool:
+        """Whether a stated interval, or a schedule other than the default, asks for a sync now."""
+        resource = self._binding.resource
+        now = self._clock()
+        if resource.interval:
+            synced_at = self._health.synced_at or -math.inf
+            return not self._shared.once or now - synced_at >= 0.95 * parse_duration(resource.interval)
+        has_own_schedule = self._binding.id.kind == RECORDS and resource.schedule != DEFAULT_SCHEDULE
+        return has_own_schedule and schedule_due(self._entry.reading, resource, now) <= now
 
-    def _interval(self) -> float:
-        return self._timetable.interval(self._binding.resource.interval, self._mode())
+    def _weigh(self) -> None:
+        self._timetable.weigh(
+            self._binding.id, load_of(self._binding.id, self._binding.resource, self._entry)
+        )
+        self._shared.sizes.note(self._binding.id, self._entry)
 
-    def _load(self) -> Load:
-        return Load.of(self._binding.id, self._binding.resource, self._mode(), self._reader.pages)
+    def _save(self) -> None:
+        self._weigh()
+        health = self._health
+        intervals = self._timetable.intervals(self._binding.id)
+        stated = self._binding.resource.interval
+        health.interval = max(intervals.sync, parse_duration(stated)) if stated else intervals.sync
+        is_put_off = intervals.is_slowed or (health.problem and self._retry_time() > self._clock())
+        due = self._due() if is_put_off else -math.inf
+        health.deferred_until = due if due > self._clock() else None
+        self._ledger.save()
+        self._shared.reporter.note_turn(self._binding.id)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from ...airtable.responses import Json
 from ..pins import Pins
 from ..read_mode import ReadMode
+from ..schedule.allowance import Pace
 from ..table.strategy import ScanReason
 
 
@@ -102,6 +103,18 @@ class ReadProgress(BaseModel):
     """How many records of the ledger the last scan found gone, if deletes are not captured."""
     pages: int = 0
     """The calls that a listing last cost."""
+    records: int | None = None
+    """How many records the table had at the end of the last scan."""
+    settings: str = ""
+    """A hash of the settings that the last scan began with."""
+    reads_clock: bool = False
+    """Whether a captured field changes as time passes."""
+    whole_polls: int = 0
+    """How many polls in a row have returned the whole table, and no change."""
+    scan_is_deferred: bool = False
+    """Whether the budget has put off a scan that a change to the fields or a gap in the feed asks for."""
+    linked: list[str] = []
+    """The records to fetch because one that they link to has changed."""
     scan_request: ScanReason | None = pydantic.Field(default=None, exclude=True)
     """Why a scan has been asked for in this run."""
 
@@ -141,8 +154,23 @@ class Health(BaseModel):
     """When the last successful sync ended."""
     problem: str = _stored_as("waiting", "")
     """Why the last sync failed."""
+    problem_is_temporary: bool = False
     interval: float = 0
     """The seconds between its syncs."""
+    sync_cost: float = 0
+    """The calls of a recent sync on average, apart from scans."""
+    round_at: float | None = None
+    """When the last round of its base began that it took part in, while the budget slowed the base."""
+    deferred_until: float | None = None
+    """When it is next read, if the budget or its failures put that off."""
+    failing_since: float | None = None
+    """When the first of its present failures happened."""
+    failed_at: float | None = None
+    """When the last of them happened."""
+    failed_calls: int = 0
+    """What they have cost together."""
+    failure_cost: int = 0
+    """What the last of them cost."""
 
 
 _UNSET: Json = {"scan": {"finished": True}, "position": {"hook": "", "next": 0, "at": 0}}
@@ -201,7 +229,42 @@ class WebhookState(BaseModel):
     """Airtable's time when the base's webhooks were last listed."""
 
 
-DISCOVERY_FAILED = "New tables can't be found."
+class Spending(BaseModel):
+    """The capture's budget, and how it is being spent. `Budget` writes it. Times are Airtable's."""
+
+    limit: int | None = None
+    """The budget that last applied to the whole capture. It is None in a state of release 0.1."""
+    why: str = ""
+    """The reason for that budget."""
+    logged_limit: str = ""
+    """What the log last said of it, so that single runs say it only when it changes."""
+    share: float = 1
+    """The part of the capture that this shard was when it made the month's calls."""
+    most_records: int = 0
+    """The most records that one base has been seen to hold."""
+    uncapped_bases: list[str] = []
+    """The bases that have held more records than any plan with a cap on calls allows."""
+    has_paid_history: bool = False
+    """Whether release 0.1 made more calls in a month than the Free plan allows, and has met no cap since."""
+    uncapped_calls: dict[str, int] = {}
+    """The calls that the budget does not count, by month."""
+    month: str = ""
+    by_purpose: dict[str, int] = {}
+    """The calls of that month."""
+    reserved: int = 0
+    """The calls that may have been made since this was stored. The next run counts them as made."""
+    pace: Pace | None = None
+
+
+class DiscoveryProgress(BaseModel):
+    """The last search for new tables. `Adoption` writes it."""
+
+    searched_at: float | None = None
+    search_cost: int = 0
+    settings: str = ""
+    """A hash of the settings that it went by."""
+    problem: str = ""
+    """Why it failed."""
 
 
 class Common(BaseModel):
@@ -218,13 +281,17 @@ class Common(BaseModel):
     other_pins: dict[str, Pins] = {}
     """The pins of bindings that have no entry, because they are disabled or belong to another shard."""
     stretch: float = 1
-    """How many times longer the unset intervals are, to fit the budget."""
+    """How many times longer than usual the most slowed interval is."""
+    slowdown: str = ""
+    """What the budget is deferring, in words."""
     forecast: int = 0
     """The calls of an idle month, as last logged."""
     calls: dict[str, int] = {}
-    """The calls made in the current month, under that month's name."""
+    """The calls made in each recent month, such as `2026-01`."""
+    spending: Spending = Spending()
+    discovery: DiscoveryProgress = DiscoveryProgress()
     stopped: str = ""
-    """Why the last run failed as a whole. If only discovery failed, it begins with DISCOVERY_FAILED."""
+    """Why the last run failed as a whole."""
 
 
 def dump_model(model: BaseModel) -> Json:

@@ -48,10 +48,10 @@ def compare(
     if digests == sent:
         return None
 
-    was_edited = sent is None or sent[_EDITABLE] != digests[_EDITABLE]
-    if not was_edited and not patches:
+    is_edited = was_edited(sent, digests)
+    if not is_edited and not patches:
         return None
-    fields = editable | computed if was_edited or projection.whole_records else computed
+    fields = editable | computed if is_edited or projection.whole_records else computed
     meta: Json = {"op": _operation(sent)}
     if errored:
         meta["erroredFields"] = errored
@@ -71,6 +71,11 @@ def compare_whole(item: Json, salt: bytes, sent: str | None) -> tuple[Json, str]
     if digest == sent:
         return None
     return item | {"_meta": {"op": _operation(sent)}}, digest
+
+
+def was_edited(sent: str | None, digests: str) -> bool:
+    """Whether a record is new or has a changed editable cell, given its ledger values before and after."""
+    return sent is None or sent[_EDITABLE] != digests[_EDITABLE]
 
 
 def tombstone(key: Json) -> Json:

@@ -73,6 +73,13 @@ def fingerprint_of(
     return Fingerprint(_hash(facts, 8), " ".join(choices))
 
 
+def hash_settings(resource: Resource) -> str:
+    """A hash of the settings that affect the output, which can be compared without a call to Airtable."""
+    return _hash(
+        [resource.model_dump(exclude=_TIMING_SETTINGS, exclude_defaults=True), bool(resource.schedule)], 4
+    )
+
+
 def _without(options: Any, keys: set[str]) -> Any:
     if isinstance(options, dict):
         return {key: _without(value, keys) for key, value in options.items() if key not in keys}

@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from operator import itemgetter
 
 from ...airtable.api import Page, Query
+from ...airtable.meter import Purpose
 from ...airtable.responses import Json
 from ..connection import Connection
 from ..state.ledger import Ledger, Update
@@ -31,15 +32,18 @@ class Intake:
     ledger: Ledger
     watch: SchemaWatch
     projection: Projection
+    on_changes: Callable[[list[Json], dict[str, Update]], None]
+    """Is given the records that were read and their updates, just before those are sent."""
     patches: bool = True
     """Whether a change to computed cells alone is sent."""
     bulk: bool = False
     """Whether its calls give way to reads of fresh changes."""
+    purpose: Purpose = Purpose.CHANGES
 
     @property
     def query(self) -> Query:
         """The query for all of the binding's records."""
-        return self.projection.query.in_bulk(self.bulk)
+        return replace(self.projection.query, bulk=self.bulk, purpose=self.purpose)
 
     async def read(self, query: Query) -> set[str]:
         """Accepts all of the query's records, and returns their ids."""
@@ -84,6 +88,7 @@ class Intake:
             # A moment ago, someone may have turned a captured field into a formula of a private one.
             await self.watch.confirm()
         self.watch.met_unknown_choice |= projection.has_unknown_choice(records)
+        self.on_changes(records, updates)
         self.ledger.note_names(projection.names, bool(projection.resource.record_metadata))
         overhead = _DOCUMENT_BYTES + len(projection.names) * _CELL_BYTES
         await self.ledger.send(updates, size=sum(page.size for page in pages) + len(updates) * overhead)

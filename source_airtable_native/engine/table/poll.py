@@ -11,6 +11,14 @@ OVERLAP = MINUTE
 _SECOND_PASS = HOUR
 """Airtable promises no consistency, so each window is read once more this much later."""
 
+WHOLE_POLLS = 3
+"""So many polls in a row that return the whole table cannot come from one bulk edit and its second pass."""
+
+WHOLE_POLLS_NOTICE = (
+    "Airtable returns the whole table for each poll, as if it ignored the filter on the modified time. The "
+    "budget counts those calls, and slows the polls. The change feed would avoid them."
+)
+
 
 class TooManyChanges(Exception):
     """A poll has given up, because a scan is cheaper."""

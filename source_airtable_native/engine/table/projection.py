@@ -144,7 +144,9 @@ def _by_name(fields: list[Field]) -> dict[str, Field]:
 
 
 def _query(table: Table, resource: Resource, selection: Selection, privacy: TablePrivacy) -> Query:
-    chosen = [field.id for field in selection.fields] or [selection.any_field_id(None)]
+    chosen = [field.id for field in selection.fields + selection.further_links] or [
+        selection.any_field_id(None)
+    ]
     options: Json = {
         "view": selection.view_id(),
         # Asking by id means that a field which is left out, or was added just now, never even arrives.

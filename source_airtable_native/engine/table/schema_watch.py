@@ -30,7 +30,7 @@ class SchemaWatch:
         self._ledger = ledger
         self._privacy = privacy
         self._form = form
-        self._schema: Schema = {}
+        self.schema: Schema = {}
         self._known_field_ids: set[str] = set()
 
     async def refresh(self, since: float, lifetime: float = 0) -> Projection:
@@ -39,9 +39,9 @@ class SchemaWatch:
         It is new only if that changed.
         """
         binding = self._ledger.binding
-        table, self._schema = await self._connection.table(binding.id, binding.name, since, lifetime)
+        table, self.schema = await self._connection.table(binding.id, binding.name, since, lifetime)
         self.met_unknown_choice = False
-        privacy = self._privacy.of_table(table, self._schema)
+        privacy = self._privacy.of_table(table, self.schema)
         if self.projection and self.projection.table == table and self.projection.privacy == privacy:
             return self.projection
 
@@ -75,13 +75,15 @@ class SchemaWatch:
     async def confirm(self) -> None:
         """Reads the base's schema again, and raises StaleSchema if it has changed."""
         base_id = self._ledger.binding.id.base_id
-        if await self._connection.schema(base_id).get(self._connection.clock()) != self._schema:
+        if await self._connection.schema(base_id).get(self._connection.clock()) != self.schema:
             raise StaleSchema
 
     async def _base_name(self, since: float) -> str | None:
         """A destination names a table only once, so before the first load the name is worth waiting for."""
         base_id = self._ledger.binding.id.base_id
         is_new = self._ledger.entry.health.synced_at is None and not self._ledger.digests
+        if not is_new and self._ledger.entry.health.deferred_until and not self._form.always_needs_base_name:
+            return None  # The budget is tight, and the destination knows the name that it had.
         try:
             bases = await self._connection.bases.get(since, 0 if is_new else math.inf)
         except ReadError:

@@ -29,6 +29,14 @@ class Selection:
         wanted = self._all_field_ids("fields", resource.fields) if resource.fields else set(self._names)
         self.fields = [field for field in self._permitted if field.id in wanted]
         """The fields to capture."""
+        self.further_links = [
+            field
+            for field in self._permitted
+            if field.id not in wanted and field.options.get("inverseLinkFieldId")
+        ]
+        """The links that are not captured, and are read only to find the records that depend on a
+        changed one.
+        """
         self.withheld = [
             (field, withheld[field.id])
             for field in self.all_fields

@@ -13,14 +13,20 @@ class ScanReason(Enum):
 
     FIRST_LOAD = "this is its first load"
     RESEND = "all of its records are to be sent again"
-    FIELDS_CHANGED = "its fields or settings have changed"
+    FIELDS_CHANGED = "its fields have changed"
+    SETTINGS_CHANGED = "its settings have changed"
     FEED_GAP = "the change feed may have missed a change"
-    FULL_REFRESH = "each of its syncs is a full refresh"
+    FULL_REFRESH = "its full refresh is due"
     MANY_CHANGES = "that costs fewer calls than fetching its many changed records"
     SCHEDULE = "its schedule is due"
     UNFINISHED = "its last scan did not finish"
     REQUESTED_EARLIER = "an earlier run asked for a scan"
     RECORDS_LEFT_OUT = "there was no room for some of its records"
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether such a scan may be deferred for the budget. One that the user has asked for may not."""
+        return self in (ScanReason.FIELDS_CHANGED, ScanReason.FEED_GAP, ScanReason.REQUESTED_EARLIER)
 
 
 class Action(Enum):
@@ -59,6 +65,11 @@ class Facts:
     has_unfinished_scan: bool = False
     has_finished_slices: bool = False
     schedule_is_due: bool = False
+    refresh_is_due: bool = True
+    """For a full refresh. It is false between two that the budget has slowed."""
+    affords_scan: bool = True
+    """Whether the budget has room for a scan that was not planned."""
+    has_feed_gap: bool = False
     feed_is_current: bool = False
     """Whether this sync has read the feed's payloads. It is false during an outage of the feed."""
     scan_beats_fetch: bool = False
@@ -71,16 +82,17 @@ def next_step(facts: Facts) -> Step:
     """What a sync does next. It is asked again after each step, until it says DONE."""
     if Action.SCAN in facts.taken:
         return Step(Action.DONE)
-    if facts.scan_request:
-        return Step(Action.SCAN, facts.scan_request)
+    request = facts.scan_request or (ScanReason.FEED_GAP if facts.has_feed_gap else None)
+    if request and (facts.affords_scan or not request.can_wait):
+        return Step(Action.SCAN, request)
     if facts.has_finished_slices:
         return Step(Action.RESUME)
     if reason := _routine_scan_reason(facts):
-        return Step(Action.SCAN, reason)
+        return Step(Action.SCAN, request or reason)
     if facts.feed_is_current and Action.FETCH not in facts.taken:
         return Step(Action.FETCH)
     # A poll also catches up with what changed in the slices that a resumed scan had finished earlier.
-    needs_poll = facts.owes_look_back or not facts.feed_is_current
+    needs_poll = facts.owes_look_back or facts.has_feed_gap or not facts.feed_is_current
     if needs_poll and Action.POLL not in facts.taken:
         return Step(Action.POLL)
     return Step(Action.DONE)
@@ -90,7 +102,8 @@ def _routine_scan_reason(facts: Facts) -> ScanReason | None:
     if facts.taken - {Action.RESUME}:
         return None  # The sync has already chosen to read only changes.
     if facts.mode is ReadMode.FULL_REFRESH:
-        return None if Action.RESUME in facts.taken else ScanReason.FULL_REFRESH
+        is_due = facts.refresh_is_due or facts.has_unfinished_scan
+        return ScanReason.FULL_REFRESH if is_due and Action.RESUME not in facts.taken else None
     if facts.scan_beats_fetch:
         return ScanReason.MANY_CHANGES
     if facts.has_unfinished_scan:
