@@ -9,7 +9,7 @@ import statistics
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from source_airtable_native.airtable.schema import Table
 from source_airtable_native.destinations.sql.bookkeeping import Layout
@@ -19,6 +19,7 @@ from source_airtable_native.engine.commits import Commit, TableSchema
 from source_airtable_native.engine.state.changes import StateChange
 from source_airtable_native.settings.models import Resource
 from source_airtable_native.settings.resource_id import ResourceId
+from tests.harness.network import Network
 from tests.harness.story import PLAIN, rows
 from tests.harness.sync_host import query
 
@@ -200,16 +201,16 @@ async def one_commit(url, table):
     binding = Binding(ResourceId(table.base.id, table.id), Resource(name=table.name), 0, table.id, "")
     fields = {field.id: field for field in Table.of(table.base.id, table.definition()).fields()}
     schema = TableSchema(table.base.name, table.name, fields, frozenset(fields), has_comment_count=False)
-    destination = SqlDestination(url, "acmeCo/airtable", Layout(), time.time)
+    destination = SqlDestination(url, "acmeCo/airtable", Layout(), once=True)
     await destination.open()
-    await destination.write([Commit(StateChange(binding.id), binding, schema=schema)])
+    await destination.write([Commit(StateChange(binding.id), binding, schema=schema)], time.time())
     times = []
     for record_id in random.Random(1).sample(table.sorted_ids(), 300):
         document = {"id": record_id, "createdTime": "2026-01-05T10:00:00.000Z", "_meta": {"op": "u"}}
         document["fields"] = table.shown(table.records[record_id])
         commit = Commit(StateChange(binding.id, digests={record_id: "changed"}), binding, [document])
         began = time.perf_counter()
-        assert not await destination.write([commit])
+        assert not await destination.write([commit], time.time())
         times.append(time.perf_counter() - began)
     await destination.close(finished=True, problem="")
     return 1000 * statistics.median(times)
@@ -230,6 +231,38 @@ def sql(sizes=(1000, 100_000)):
                 print(
                     f"{name}, {size:,} records: {size / run.seconds:,.0f}/s, {run.megabytes:.0f} MB; the next run "
                     f"{again.seconds:.1f} s; export {export.seconds:.1f} s; one commit {asyncio.run(one_commit(url, table)):.2f} ms"
+                )
+
+
+def far_database():
+    """With history and child tables, PostgreSQL at 20 ms should keep up with Airtable's 5,000 a second."""
+    for latency in (0.6, None):
+        with airtable(latency) as served, databases(served) as urls:
+            if "PostgreSQL" not in urls:
+                return
+            bases = [served.sandbox.add_base(f"Base {number}") for number in range(10)]
+            bind(served, [add_table(base, 3000, f"Table {number}") for base in bases for number in range(4)])
+            with closing(Network(urls["PostgreSQL"], delay=0.02)) as network:
+                run = ours(served, "sync", "--once", "--to", network.url, "--history", "--child-tables")
+                loading = network.round_trips
+                ours(served, "sync", "--once", "--to", network.url)
+        print(
+            f"40 x 3,000 records into PostgreSQL at 20 ms, {'with' if latency else 'without'} Airtable's limits: "
+            f"{120_000 / run.seconds:,.0f}/s, {run.cpu:.1f} s of CPU, {loading:,} round trips; "
+            f"then {network.round_trips - loading} for an idle run"
+        )
+
+
+def verify():
+    for size in (20_000, 200_000):
+        with airtable() as served, databases(served) as urls:
+            bind(served, [add_table(served.base, size)])
+            for name, url in urls.items():
+                ours(served, "sync", "--once", "--to", url, "--child-tables")
+                run = ours(served, "verify", "--from", url)
+                print(
+                    f"verify, {size:,} records in {name}: {size / run.seconds:,.0f}/s, {run.megabytes:.0f} MB, "
+                    f"{len(served.sandbox.calls):,} calls for {size // 100:,} pages"
                 )
 
 
@@ -290,6 +323,8 @@ ALL = [
     python_interface,
     sql,
     sql_million,
+    far_database,
+    verify,
 ]
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from .api.plan import PlanReport
     from .api.status import StatusReport
     from .api.sync import SyncReport
+    from .api.verify import VerifyReport
     from .destinations.changes import Change
     from .errors import ConnectorError, DestinationError, SettingsError, TablesFailed
-    from .interface import changes, export, plan, status, sync
+    from .interface import changes, export, plan, status, sync, verify
 
 __all__ = [
     "BadToken",
@@ -28,12 +29,14 @@ __all__ = [
     "StatusReport",
     "SyncReport",
     "TablesFailed",
+    "VerifyReport",
     "__version__",
     "changes",
     "export",
     "plan",
     "status",
     "sync",
+    "verify",
 ]
 
 _MODULES = (".errors", ".airtable.errors", ".interface")

@@ -22,6 +22,7 @@ from .api.source import load_source
 from .api.status import StatusReport, read_status
 from .api.stored import Store, export_tables
 from .api.sync import SyncOptions, SyncReport, sync_database
+from .api.verify import VerifyReport, verify_database
 from .errors import ConnectorError, Failure, SettingsError, TablesFailed, as_connector_error
 from .settings.validators import as_list
 
@@ -78,11 +79,12 @@ def sync(
     history: bool = False,
     child_tables: bool = False,
     purge_excluded: bool = False,
+    retype_columns: bool = False,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
     source = load_source(_path(catalog), capture, token, budget=budget)
     layout = Layout(schema, soft_deletes, history, child_tables)
-    options = SyncOptions(to, once, as_list(resync), layout, purge_excluded)
+    options = SyncOptions(to, once, as_list(resync), layout, purge_excluded, retype_columns)
     report = run_in_background(lambda: sync_database(source, options))
     _raise_if_nothing_started(report.tables, report.failures)
     return report
@@ -148,6 +150,21 @@ def status(
     if isinstance(max_age, timedelta):
         max_age = f"{max_age.total_seconds():f}s"
     return read_status(Store(_path(state), from_, schema), capture, max_age)
+
+
+@_public
+def verify(
+    *,
+    from_: str | None = None,
+    catalog: StrPath | None = None,
+    capture: str | None = None,
+    token: str | None = None,
+    schema: str | None = None,
+    repair: bool = False,
+) -> VerifyReport:
+    """Compares the stored rows with Airtable, cell by cell. It writes nothing without `repair`."""
+    source = load_source(_path(catalog), capture, token)
+    return run_in_background(lambda: verify_database(source, Store(url=from_, schema=schema), repair=repair))
 
 
 @_public

@@ -1,15 +1,15 @@
 import logging
-import os
-import uuid
-from urllib.parse import urlsplit
+from contextlib import closing
 
 import pytest
 from syrupy.extensions.json import JSONSnapshotExtension
 
 pytest.register_assert_rewrite("tests.harness")
 
+from .harness.databases import SERVER, new_postgres  # noqa: E402
 from .harness.process import Served  # noqa: E402
 from .harness.story import Story  # noqa: E402
+from .harness.sync_host import query  # noqa: E402
 
 
 @pytest.fixture
@@ -35,15 +35,10 @@ def snapshot_json(snapshot):
 @pytest.fixture
 def postgres():
     """The URL of a new, empty database."""
-    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+    if not SERVER:
         pytest.skip("PostgreSQL: set TEST_POSTGRES_URL to a server's URL, or run .ci/run")
-    import psycopg
-
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(server, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(server)._replace(path=f"/{name}").geturl()
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with new_postgres() as url:
+        yield url
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -53,3 +48,13 @@ def database(request, tmp_path):
         if request.param == "sqlite"
         else request.getfixturevalue("postgres")
     )
+
+
+@pytest.fixture
+def sql_story(database, caplog):
+    """A story with the change feed, whose host is `sync`. `sql` queries its database."""
+    caplog.set_level(logging.INFO, "source_airtable_native")
+    with closing(Story(database=database)) as story:
+        story.token.scopes.add("webhook:manage")
+        story.sql = lambda sql: query(database, sql)
+        yield story

@@ -190,7 +190,7 @@ def test_sync_says_how_to_follow_a_recreated_table_and_then_keeps_its_sql_table(
         row["sql_table"] for row in query(database, "SELECT * FROM _airtable_tables WHERE part = ''")
     ] == ["shop__staff"]
     (row,) = query(database, "SELECT * FROM shop__staff")
-    assert list(row.items())[3:] == [("name", "New"), ("qty", None)]
+    assert list(row.items())[4:] == [("name", "New"), ("qty", None)]
     assert query(database, "SELECT name FROM shop__staff__history WHERE _valid_to IS NOT NULL") == [
         {"name": "Old"}
     ]

@@ -285,8 +285,8 @@ def test_history_is_kept_until_it_is_purged(served, database, at_once):
     staff.add_field("Doctors", "multipleCollaborators")
     staff.add_field("Band", "singleSelect", choices=["Top band"])
     looks_hashed = "ab" * 32
-    kept = staff.create({"Name": "Sam", "Key": looks_hashed, "Qty": 4242, "Band": "Top band"})
-    gone = staff.create({"Name": "Max", "Salary": SECRET, "Qty": 4242, "Doctors": [{"name": "Dr No"}]})
+    kept = staff.create({"Name": "Sam", "Key": looks_hashed, "Qty": 4242.25, "Band": "Top band"})
+    gone = staff.create({"Name": "Max", "Salary": SECRET, "Qty": 4242.25, "Doctors": [{"name": "Dr No"}]})
     served.config["advanced"]["hash_key"] = KEY
     served.catalog({"name": "Shop/Staff"}, {"name": "Shop/Teams"}, {"name": "tables"})
     served.run("sync", "--once", "--history", "--soft-deletes", "--child-tables", SYNC_URL=database)
@@ -296,7 +296,7 @@ def test_history_is_kept_until_it_is_purged(served, database, at_once):
         "exclude_fields": ["Salary", "Doctors"],
         "hash_fields": ["Key", "Qty", "Band"],
     }
-    secrets = [SECRET, "Dr No", looks_hashed, "4242.0", "Top band", "Monthly"]
+    secrets = [SECRET, "Dr No", looks_hashed, "4242.25", "Top band", "Monthly"]
 
     served.catalog(private | {"exclude_fields": ["Salry"]}, {"name": "Shop/Teams"}, {"name": "tables"})
     assert "Nothing was purged" in served.run("sync", "--purge-excluded", SYNC_URL=database, code=2).stderr
@@ -401,3 +401,20 @@ def test_validate_finds_a_misspelt_exclusion_of_a_disabled_binding(served):
     served.catalog({"resource": resource, "disable": True})
 
     assert "no field 'Salry'" in served.run("validate", code=2).stderr
+
+
+def test_a_purge_reaches_the_values_in_a_column_that_another_field_has_taken_over(served, database):
+    staff = served.base.add_table("Staff", {"Name": "singleLineText", "Note": "singleLineText"})
+    record = staff.create({"Note": SECRET})
+    old_id = staff.field("Note")["id"]
+    served.env["SYNC_URL"] = database
+    served.catalog({"name": "Shop/Staff"})
+    served.run("sync", "--once", "--history")
+    staff.delete_field("Note")
+    staff.update(record, {staff.add_field("Note"): "Harmless"})
+    served.run("sync", "--once")
+
+    served.catalog({"name": "Shop/Staff", "exclude_fields": [old_id]})
+    served.run("sync", "--once", "--purge-excluded")
+
+    assert SECRET not in dump(database) and "Harmless" in dump(database)

@@ -42,6 +42,7 @@ def test_sync_status_plan_and_export(served, table):
     assert len(query("sqlite:///airtable.db", "SELECT * FROM shop__items__history")) == 4
     assert airtable.status(max_age=timedelta(hours=1)).fresh
     assert airtable.plan().bindings[-1].records == 4
+    assert airtable.verify().equal
     assert list(airtable.export("out").values()) == [4, 4]
 
 

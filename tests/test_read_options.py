@@ -257,7 +257,7 @@ def test_options_reach_sql_through_the_commands(served):
         query(url, "SELECT * FROM shop__items"),
         query(url, "SELECT * FROM shop__items__comments"),
     )
-    assert list(row.items())[3:] == [("name", "Kit"), ("qty", 3), ("comment_count", 1)]
+    assert list(row.items())[4:] == [("name", "Kit"), ("qty", 3), ("comment_count", 1)]
     assert (comment["record_id"], comment["text"], comment["author_email"]) == (
         record,
         "Hello",

@@ -84,7 +84,7 @@ def test_the_schema_is_remembered(served, table, postgres, schema, actual):
 
 def test_export_keeps_text_from_running_as_a_formula(served, database):
     table = served.base.add_table("Items", PLAIN | {"Done": "checkbox", "Tags": "multipleSelects"})
-    names = ["=1+1", " @cmd", "-2", 'Café, "quoted"\nline']
+    names = ["=1+1", " @cmd", "-2+3", 'Café, "quoted"\nline', "+44 20 7946 0000", "-2", "+1 (2)+A1"]
     table.create_many({"Name": name, "Qty": -number, "Tags": ["é"]} for number, name in enumerate(names))
     served.catalog()
     served.run("sync", "--once", "--to", database)
@@ -95,7 +95,7 @@ def test_export_keeps_text_from_running_as_a_formula(served, database):
             return sorted(csv.DictReader(file), key=lambda row: -float(row["qty"]))
 
     safe = exported()
-    assert [row["name"] for row in safe] == ["'=1+1", "' @cmd", "'-2", names[3]]
+    assert [row["name"] for row in safe] == ["'=1+1", "' @cmd", "'-2+3", *names[3:6], "'+1 (2)+A1"]
     assert (safe[1]["qty"], safe[1]["done"], safe[1]["tags"]) == ("-1", "false", '["é"]')
     assert safe[0]["created_time"].endswith(".000Z")
     assert [row["name"] for row in exported("--raw")] == names
@@ -153,7 +153,7 @@ def test_postgresql_without_the_extra(served, table):
 
 def test_a_newer_format_is_refused(served, table, database):
     served.run("sync", "--once", "--to", database)
-    query(database, "UPDATE _airtable_format SET version = 2")
+    query(database, "UPDATE _airtable_format SET version = 3")
 
     assert "Upgrade" in served.run("sync", "--once", "--to", database, code=2).stderr
 

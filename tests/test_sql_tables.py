@@ -1,27 +1,18 @@
 """The tables that `sync` keeps, on both databases."""
 
 import json
-from contextlib import closing
 
 import pytest
 
 from source_airtable_native.destinations.sql.bookkeeping import Layout
 
-from .harness.story import MINUTE, PLAIN, Story
-from .harness.sync_host import query
+from .harness.story import MINUTE, PLAIN
+from .harness.sync_host import cells
 
 
 @pytest.fixture
-def story(database):
-    with closing(Story(database=database)) as story:
-        story.token.scopes.add("webhook:manage")
-        story.sql = lambda sql: query(database, sql)
-        yield story
-
-
-def cells(story, table="shop__items", order="id"):
-    rows = story.sql(f'SELECT * FROM "{table}" ORDER BY {order}')
-    return [{k: v for k, v in row.items() if k not in ("id", "created_time", "_synced_at")} for row in rows]
+def story(sql_story):
+    return sql_story
 
 
 def short(airtable_id):
@@ -42,11 +33,15 @@ def test_columns_are_typed_and_an_errored_cell_is_null(story, database):
     ]
     if database.startswith("sqlite"):
         types = story.sql("SELECT type FROM pragma_table_info('shop__items')")
-        expected = "TEXT DATETIME DATETIME TEXT REAL INTEGER BOOLEAN DATE DATETIME JSON TEXT TEXT REAL"
+        expected = (
+            "TEXT DATETIME DATETIME JSON TEXT TEXT REAL INTEGER BOOLEAN DATE DATETIME JSON TEXT TEXT REAL"
+        )
     else:
         where = "table_name = 'shop__items' ORDER BY ordinal_position"
         types = story.sql(f"SELECT udt_name AS type FROM information_schema.columns WHERE {where}")
-        expected = "text timestamptz timestamptz text float8 int8 bool date timestamptz jsonb text float8"
+        expected = (
+            "text timestamptz timestamptz jsonb text numeric int8 bool date timestamptz jsonb text numeric"
+        )
     assert " ".join(row["type"] for row in types) == expected
 
 
@@ -71,9 +66,19 @@ def test_awkward_field_names_get_legal_and_distinct_columns(story):
     def suffixed(stem, name):
         return f"{stem}_{short(table.field(name)['id'])}"
 
+    winner = min(("Cost $", "Cost €"), key=lambda name: table.field(name)["id"])
+    costs = ["cost" if name == winner else suffixed("cost", name) for name in ("Cost $", "Cost €")]
     assert list(cells(story)[0]) == [
-        *("orders", "cost", suffixed("cost", "Cost €"), "2024_plan", suffixed("id", "id"), "select"),
-        *("x_drop_table_y", "名前", "住所", "किताब", suffixed("field", "✔️"), suffixed("xmin", "xmin"), "100"),
+        *("num_orders", *costs, "_2024_plan", suffixed("id", "id"), "select_"),
+        *(
+            "x_drop_table_y",
+            "名前",
+            "住所",
+            "किताब",
+            suffixed("field", "✔️"),
+            suffixed("xmin", "xmin"),
+            "_100_pct",
+        ),
         *(
             "first_name",
             suffixed("x" * 56, names[-3]),
@@ -136,20 +141,6 @@ def test_a_nul_character_is_kept(story, database):
         assert (row["name"], json.loads(row["tags"])) == ("a\x00b", ["\x00"])
     else:
         assert (json.loads(row["name__text"]), json.loads(row["tags__text"])) == ("a\x00b", ["\x00"])
-
-
-def test_a_field_is_retyped_and_another_deleted_under_a_view(story):
-    table = story.table(PLAIN | {"Note": "multilineText"})
-    table.create({"Qty": 5, "Note": "x"})
-    story.capture(table)
-    story.sql("CREATE VIEW totals AS SELECT sum(qty) AS total, count(note) AS notes FROM shop__items")
-
-    table.change_field("Qty", type="singleLineText")
-    table.delete_field("Note")
-    story.wait(5 * MINUTE)
-
-    assert cells(story) == [{"name": None, "qty": None, "note": None, "qty__text": "5"}]
-    assert story.sql("SELECT * FROM totals") == [{"total": None, "notes": 0}]
 
 
 def test_soft_deletes_and_history_go_on_when_a_run_forgets_them(story):

@@ -3,6 +3,7 @@
 import re
 import zlib
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import orjson
@@ -26,6 +27,8 @@ COMPUTED_TYPES = frozenset(
     }
 )
 
+_LOOKUPS = ("multipleLookupValues", "lookup")
+_LONGEST_LOOKUP_CHAIN = 20
 _FIELD_ID = re.compile(r"fld[0-9A-Za-z]{14}")
 
 _TYPES_BY_KIND = {
@@ -79,6 +82,7 @@ class Field:
     """Its cells are read as Airtable displays them."""
     hashed: bool = False
     """Its values are replaced with their hashes."""
+    description: str = ""
 
     @property
     def inputs(self) -> list[str]:
@@ -158,13 +162,48 @@ class Table:
         definition: dict[str, Any] = orjson.loads(zlib.decompress(self.packed))
         return definition
 
+    @property
+    def description(self) -> str:
+        """What its authors say about it."""
+        return str(self.definition().get("description") or "")
+
     def fields(self) -> list[Field]:
         """The fields, in the table's order."""
         return [
-            Field(field["id"], field["name"], field["type"], field.get("options") or {})
+            Field(
+                id=field["id"],
+                name=field["name"],
+                type=field["type"],
+                options=field.get("options") or {},
+                description=str(field.get("description") or ""),
+            )
             for field in self.definition()["fields"]
         ]
 
 
 Schema = dict[str, Table]
 """A base's tables, by id."""
+
+
+def single_valued_fields(table: Table, schema: Schema) -> frozenset[str]:
+    """The ids of the links that are limited to one record, and of the lookups of a scalar through them."""
+
+    @cache
+    def fields_of(table_id: str) -> dict[str, Field]:
+        return {field.id: field for field in schema[table_id].fields()} if table_id in schema else {}
+
+    def is_single_lookup(field: Field, table_id: str, depth: int) -> bool:
+        link = fields_of(table_id).get(field.options.get("recordLinkFieldId", ""))
+        if field.type not in _LOOKUPS or not link or not link.options.get("prefersSingleRecordLink"):
+            return False
+        other_id = link.options.get("linkedTableId", "")
+        source = fields_of(other_id).get(field.options.get("fieldIdInLinkedTable", ""))
+        if not source or depth > _LONGEST_LOOKUP_CHAIN:
+            return False
+        return source.kind != "list" or is_single_lookup(source, other_id, depth + 1)
+
+    return frozenset(
+        field.id
+        for field in fields_of(table.id).values()
+        if field.options.get("prefersSingleRecordLink") or is_single_lookup(field, table.id, 0)
+    )

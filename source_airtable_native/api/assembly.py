@@ -60,7 +60,7 @@ async def run_capture(source: Source, destination: Destination, run: Run) -> Out
     try:
         state = await destination.open()
         try:
-            _check_catalog(source, state)
+            check_catalog(source, state)
             async with source.connect() as connection:
                 capture = await _assemble(connection, source, destination, state, run)
                 await _run(connection, capture, run)
@@ -129,7 +129,7 @@ async def _resolve_resync(
     return resource_id
 
 
-def _check_catalog(source: Source, state: State) -> None:
+def check_catalog(source: Source, state: State) -> None:
     """Refuses a run that forgets its file, because it would capture all that the file left out."""
     catalog = source.catalog
     if not catalog:

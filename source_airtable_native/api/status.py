@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from ..destinations.sql.table_status import TableStatus
 from ..engine.feed.webhook import feed_advice
 from ..engine.read_mode import ReadMode
 from ..engine.schedule.allowance import month_of, monthly_pace
@@ -38,6 +39,10 @@ class BindingStatus:
     interval_seconds: float
     deferred_until: str | None
     """When it is next read, if the budget or its failures put that off."""
+    blocked_retype: str | None
+    """Which of its columns cannot be retyped, and why. Its rows are kept up to date all the same."""
+    foreign_rows: int
+    """How many rows someone else had inserted at the last scheduled scan."""
     notes: list[str]
     """What else a user should know about it, in sentences."""
     waiting: str | None
@@ -79,7 +84,8 @@ def read_status(store: Store, capture: str | None, max_age: str | None) -> Statu
     now = time.time()
     active = [id for id, entry in state.entries.items() if entry.identity.number is not None]
     active.sort(key=lambda resource_id: state.entries[resource_id].identity.number or 0)
-    bindings = [_binding_status(state, resource_id, now, oldest) for resource_id in active]
+    statuses = store.table_statuses(capture)
+    bindings = [_binding_status(state, id, statuses.get(id, TableStatus()), now, oldest) for id in active]
     identities = (entry.identity for entry in state.entries.values())
     spending = state.common.spending
     return StatusReport(
@@ -104,9 +110,9 @@ def _why_stopped(common: Common) -> str | None:
     return common.stopped or None
 
 
-def _notes(entry: Entry, refusal: str) -> list[str]:
+def _notes(entry: Entry, table: TableStatus, refusal: str) -> list[str]:
     reading = entry.reading
-    notes = []
+    notes = [note for note in (table.blocked_retype, table.foreign_rows_note) if note]
     if reading.mode is ReadMode.POLL:
         notes.append("A poll sees edits. Deletes and formulas that read the clock wait for the schedule.")
     if reading.whole_polls >= WHOLE_POLLS:
@@ -122,7 +128,9 @@ def _iso(moment: float | None) -> str | None:
     return None if moment is None else datetime.fromtimestamp(round(moment), UTC).isoformat()
 
 
-def _binding_status(state: State, resource_id: ResourceId, now: float, oldest: float | None) -> BindingStatus:
+def _binding_status(
+    state: State, resource_id: ResourceId, table: TableStatus, now: float, oldest: float | None
+) -> BindingStatus:
     entry = state.entries[resource_id]
     synced_at = entry.health.synced_at
     age = None if synced_at is None else max(0, now - synced_at)
@@ -138,7 +146,9 @@ def _binding_status(state: State, resource_id: ResourceId, now: float, oldest: f
         no_feed=state.webhook(resource_id.base_id).refusal or None,
         interval_seconds=entry.health.interval,
         deferred_until=_iso(entry.health.deferred_until),
-        notes=_notes(entry, state.webhook(resource_id.base_id).refusal),
+        blocked_retype=table.blocked_retype or None,
+        foreign_rows=table.foreign_rows,
+        notes=_notes(entry, table, state.webhook(resource_id.base_id).refusal),
         waiting=_why_waiting(entry, age, state.common.stopped, now),
     )
 

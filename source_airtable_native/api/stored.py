@@ -1,19 +1,23 @@
 """Reads what a destination has stored, without writing to it or locking it."""
 
 import logging
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..destinations.sql.bookkeeping import Bookkeeping, capture_names, check_format
-from ..destinations.sql.database import NoDatabase
+from ..destinations.sql.bookkeeping import Bookkeeping, choose_capture
+from ..destinations.sql.database import Database, NoDatabase
 from ..destinations.sql.destination import SQL_FORM
 from ..destinations.sql.export import export_csv
+from ..destinations.sql.formats import FORMAT, readable_format
+from ..destinations.sql.table_status import TableStatus, load_statuses
 from ..destinations.sql.urls import database_url, open_database
 from ..destinations.state_file import read_state_file
 from ..engine.commits import DocumentForm
 from ..engine.state.state import State
 from ..errors import ConnectorError
+from ..settings.resource_id import ResourceId
 
 log = logging.getLogger(__name__)
 
@@ -36,15 +40,29 @@ class Store:
         """The capture's state. From a database it comes without its ledgers."""
         if self.state_file:
             return read_state_file(self.state_file)
+        with self._reading(capture) as (database, name):
+            return Bookkeeping(database, name).load(with_ledgers=False)
+
+    def table_statuses(self, capture: str | None) -> dict[ResourceId, TableStatus]:
+        """What a database knows of its tables, besides the state."""
+        if self.state_file:
+            return {}
+        with self._reading(capture) as (database, name):
+            return load_statuses(database, name) if readable_format(database) == FORMAT else {}
+
+    def dbt_sources(self, capture: str | None) -> str:
+        """A `sources.yml` for the capture's tables."""
+        from ..destinations.sql.dbt import sources_yaml  # Only this needs the YAML library.
+
+        with self._reading(capture) as (database, name):
+            return sources_yaml(database, name)
+
+    @contextmanager
+    def _reading(self, capture: str | None) -> Iterator[tuple[Database, str]]:
         database = open_database(database_url(self.url), self.schema, capture, create=False)
         with closing(database), database.transaction(read_only=True):
-            check_format(database)
-            names = capture_names(database)
-            if capture is None and len(names) == 1:
-                capture = names[0]
-            if capture not in names:
-                raise NoDatabase(f"Choose a capture of {database.label} with --capture: {', '.join(names)}.")
-            return Bookkeeping(database, capture).load(with_ledgers=False)
+            readable_format(database)
+            yield database, choose_capture(database, capture)
 
     def read_if_any(self, capture: str) -> State:
         """The capture's state, for what its names have meant. It is empty if nothing has been stored."""

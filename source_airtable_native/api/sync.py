@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ..destinations.sql.bookkeeping import Layout
+from ..destinations.sql.database import DatabaseReplaced
 from ..destinations.sql.destination import SqlDestination
 from ..destinations.sql.urls import database_url
 from ..engine.commits import Commit
@@ -15,7 +16,7 @@ from ..engine.discovery.choice import BindingChoice
 from ..engine.options import RunOptions
 from ..engine.privacy.erasures import find_erasures, note_purge
 from ..engine.state.state import State
-from ..errors import Failure
+from ..errors import ConnectorError, Failure
 from ..settings.resource_id import without_table_id
 from .assembly import Outcome, Run, Watch, run_capture
 from .source import Source
@@ -35,6 +36,10 @@ class TableReport:
     changed: int
     deleted: int
     errored_cells: int
+    mismatched_cells: int
+    """The values that did not match their column's type, and got their natural reading or a sibling."""
+    repaired: int
+    """The rows that someone else had changed or deleted."""
     problem: str | None
     """Why it is not up to date."""
 
@@ -64,6 +69,7 @@ class SyncOptions:
     resync: Sequence[str] = ()
     layout: Layout = field(default_factory=Layout)
     purge_excluded: bool = False
+    retype_columns: bool = False
 
 
 async def sync_database(
@@ -74,8 +80,23 @@ async def sync_database(
     on_cancel: Callable[[SyncReport], None] | None = None,
 ) -> SyncReport:
     """Syncs for one pass, or until cancelled. Then `on_cancel` gets the report of what was stored."""
+    while True:
+        try:
+            return await _sync(source, options, watch, on_cancel)
+        except DatabaseReplaced as error:
+            log.warning("%s Going on from what it holds now.", error)
+            options = replace(options, resync=(), purge_excluded=False)
+
+
+async def _sync(
+    source: Source, options: SyncOptions, watch: Watch | None, on_cancel: Callable[[SyncReport], None] | None
+) -> SyncReport:
     destination = SqlDestination(
-        database_url(options.to), source.settings.name, options.layout, source.seams.clock
+        database_url(options.to),
+        source.settings.name,
+        options.layout,
+        once=options.once,
+        retypes_all=options.retype_columns,
     )
     prepare = partial(_purge, destination) if options.purge_excluded else None
     run = Run(RunOptions(once=options.once), options.resync, watch, prepare)
@@ -93,25 +114,36 @@ async def _purge(
 ) -> None:
     erasures = await find_erasures(connection, choice, state)
     erased = await destination.purge(erasures)
-    note_purge(state, erasures, connection.clock())
-    await destination.write([Commit(state.take_change(id)) for id in erasures if id in state.entries])
+    now = connection.airtable_time()
+    note_purge(state, erasures, now)
+    await destination.write([Commit(state.take_change(id)) for id in erasures if id in state.entries], now)
     log.info("Purged %s stored values of private fields.", f"{erased:,}")
 
 
 def _report(destination: SqlDestination, outcome: Outcome) -> SyncReport:
-    problems = {failure.id: str(failure.error) for failure in outcome.failures}
+    writer = destination.writer
+    failures = {failure.id: failure for failure in outcome.failures}
     tables = []
     for binding in sorted(outcome.bindings, key=lambda binding: binding.number):
-        counts = destination.counts[binding.id]
+        resource_id = str(binding.id)
+        status = writer.statuses.get(binding.id)
+        if status and status.blocked_retype:
+            failures.setdefault(
+                resource_id, Failure(resource_id, binding.name, ConnectorError(status.blocked_retype))
+            )
+        own = writer.tables.own(binding.id)
+        counts = writer.counts[binding.id]
         report = TableReport(
-            id=str(binding.id),
+            id=resource_id,
             name=without_table_id(binding.name),
-            sql_table=destination.table_name(binding.id),
+            sql_table=own.name if own else None,
             added=counts["c"],
             changed=counts["u"],
             deleted=counts["d"],
             errored_cells=counts["errored"],
-            problem=problems.get(str(binding.id)),
+            mismatched_cells=counts["mismatched"],
+            repaired=counts["repaired"],
+            problem=str(failures[resource_id].error) if resource_id in failures else None,
         )
         tables.append(report)
-    return SyncReport(destination.label, tables, outcome.calls, outcome.failures)
+    return SyncReport(destination.label, tables, outcome.calls, list(failures.values()))

@@ -31,6 +31,9 @@ _budget = click.option(
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema. For sync it may hold {base}.")
 _from = click.option("--from", "url", metavar="URL", help=_DATABASE_HELP)
+_stored_capture = click.option(
+    "--capture", "name", metavar="NAME", help="Which capture, if the database has several."
+)
 _state_to_read = click.option(
     "--state", type=_FILE, help="The state file of a capture, instead of a database."
 )
@@ -160,6 +163,7 @@ def plan(
 @click.option("--soft-deletes", is_flag=True, help="Keep a deleted record's row, with _deleted_at.")
 @click.option("--history", is_flag=True, help="Keep every version in <table>__history.")
 @click.option("--child-tables", is_flag=True, help="Give links and lists of objects tables of their own.")
+@click.option("--retype-columns", is_flag=True, help="Give existing columns the types that new ones get.")
 @click.option(
     "--purge-excluded", is_flag=True, help="First erase all stored values of private fields, for good."
 )
@@ -171,6 +175,7 @@ def sync(
     once: bool,
     resync: tuple[str, ...],
     purge_excluded: bool,
+    retype_columns: bool,
     **layout: Any,
 ) -> None:
     """Keep the tables in SQLite or PostgreSQL.
@@ -182,9 +187,45 @@ def sync(
     from .sync import run_sync
 
     _run(
-        lambda: run_sync(file, name, budget, SyncOptions(to, once, resync, Layout(**layout), purge_excluded)),
+        lambda: run_sync(
+            file,
+            name,
+            budget,
+            SyncOptions(to, once, resync, Layout(**layout), purge_excluded, retype_columns),
+        ),
         dated=True,
     )
+
+
+@cli.command()
+@_on_catalog
+@_from
+@_schema
+@click.option("--repair", is_flag=True, help="Also fix what differs. No sync may be running.")
+@_json
+def verify(
+    file: Path | None, name: str | None, url: str | None, schema: str | None, repair: bool, as_json: bool
+) -> None:
+    """Compare the stored rows with Airtable, cell by cell.
+
+    It exits with 0 if they are equal, 4 if someone has changed rows, and 75 if they are only behind.
+    """
+    from ..api.stored import Store
+    from .verify import run_verify
+
+    _run(lambda: run_verify(file, name, Store(url=url, schema=schema), repair, as_json))
+
+
+@cli.command()
+@_from
+@_schema
+@_stored_capture
+def dbt_sources(url: str | None, schema: str | None, name: str | None) -> None:
+    """Print a dbt sources.yml for the tables that sync keeps."""
+    from ..api.stored import Store
+    from .sync import run_dbt_sources
+
+    _run(lambda: run_dbt_sources(Store(url=url, schema=schema), name))
 
 
 @cli.command()
@@ -202,7 +243,7 @@ def export(folder: Path, url: str | None, schema: str | None, raw: bool) -> None
 
 @cli.command()
 @_on_store
-@click.option("--capture", "name", metavar="NAME", help="Which capture, if the database has several.")
+@_stored_capture
 @click.option("--max-age", metavar="D", help="Fail if a table's last success is older, such as PT1H or 1h.")
 @_json
 def status(

@@ -43,7 +43,9 @@ def _notes(binding: BindingStatus) -> list[str]:
 
 
 def _row(binding: BindingStatus) -> list[str]:
-    condition = "waiting" if binding.waiting else "ok"
+    condition = "blocked" if binding.blocked_retype else "ok"
+    if binding.waiting:
+        condition = "waiting"
     if binding.stale:
         condition = "stale"
     success = "never" if binding.age_seconds is None else f"{format_duration(binding.age_seconds)} ago"

@@ -1,4 +1,4 @@
-"""The `sync` and `export` commands."""
+"""The `sync` command, and those that only read its tables."""
 
 import sys
 from pathlib import Path
@@ -8,6 +8,7 @@ from ..api.stored import Store, export_tables
 from ..api.sync import SyncOptions, SyncReport, sync_database
 from ..errors import TablesFailed
 from ..flow.exits import Exit
+from ..output import write_stdout
 from .progress import show_progress, working
 from .terminal import log_date, print_table
 
@@ -45,8 +46,12 @@ def _print_summary(report: SyncReport, place: str) -> None:
         f"{sum(table.changed for table in changed):,} changed",
         f"{sum(table.deleted for table in changed):,} deleted",
         f"{sum(table.errored_cells for table in changed):,} errored cells",
-        f"{report.calls:,} calls",
     ]
+    if mismatched := sum(table.mismatched_cells for table in changed):
+        totals.append(f"{mismatched:,} values that did not match their column's type")
+    if repaired := sum(table.repaired for table in report.tables):
+        totals.append(f"{repaired:,} rows repaired")
+    totals.append(f"{report.calls:,} calls")
     date = "" if sys.stdout.isatty() else log_date()
     print(f"{date}{place}: {', '.join(totals)}.")
 
@@ -58,4 +63,10 @@ async def run_export(folder: Path, store: Store, raw: bool) -> Exit:
     print_table(
         ["File", "Rows"], [[str(path), f"{rows:,}"] for path, rows in row_counts.items()], numbers_from=1
     )
+    return Exit.DONE
+
+
+async def run_dbt_sources(store: Store, capture: str | None) -> Exit:
+    """Prints the sources."""
+    write_stdout(store.dbt_sources(capture).encode())
     return Exit.DONE

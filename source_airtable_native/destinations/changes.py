@@ -52,7 +52,7 @@ class ChangeDestination:
     def place(self, binding: Binding) -> Binding | None:
         return binding if binding.id.kind == RECORDS else None
 
-    async def write(self, commits: list[Commit]) -> list[Refusal]:
+    async def write(self, commits: list[Commit], now: float) -> list[Refusal]:
         with self._file.batch() if self._file else nullcontext():
             await self._consume(change for commit in commits for change in self._hand_over(commit))
         return []

@@ -24,6 +24,8 @@ class DocumentForm:
     """Whether a change to computed cells alone is sent as a whole record, rather than as a patch."""
     needs_base_name: bool = False
     """Whether a table's schema must name its base, which can cost a call."""
+    checks_rows: bool = False
+    """Whether it wants a scheduled scan's unchanged records too, to compare them with what it holds."""
     always_needs_base_name: bool = False
     """Whether it needs that name in every run, because it does not store it."""
 
@@ -40,6 +42,9 @@ class TableSchema:
     field_ids: frozenset[str]
     """The ids of all of the table's fields, captured or not."""
     has_comment_count: bool
+    description: str = ""
+    single_valued: frozenset[str] = frozenset()
+    """The ids of the links that are limited to one record, and of the lookups of a scalar through them."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,10 @@ class Commit:
     """Given before a table's first documents of a run, and whenever it changes."""
     size: int = 0
     """Roughly how many bytes of memory the documents take."""
+    unchanged: list[Json] = field(default_factory=list)
+    """Whole records that the destination should hold already."""
+    ends_check: bool = False
+    """Whether a scan that gave all unchanged records has just ended."""
 
 
 class Outbox:
@@ -75,7 +84,7 @@ class Outbox:
 
         It never waits: a reader that has changed its ledger must not be cancelled first.
         """
-        if commit.change or commit.schema:
+        if commit.change or commit.schema or commit.unchanged or commit.ends_check:
             self._commits.append(commit)
             self._size += _COMMIT_BYTES + commit.size
             self._has_work.set()

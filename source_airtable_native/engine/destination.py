@@ -33,8 +33,11 @@ class Destination(Protocol):
     def place(self, binding: Binding) -> Binding | None:
         """The binding, with what the destination knows of its contents. None if it has no use for it."""
 
-    async def write(self, commits: list[Commit]) -> list[Refusal]:
-        """Stores commits in order, each whole or not at all. Raises if nothing can be stored now."""
+    async def write(self, commits: list[Commit], now: float) -> list[Refusal]:
+        """Stores commits in order, each whole or not at all. Raises if nothing can be stored now.
+
+        `now` is Airtable's time.
+        """
 
     async def close(self, *, finished: bool, problem: str) -> None:
         """Lets go of the destination, open or not.

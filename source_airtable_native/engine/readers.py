@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..settings.resource_id import BASES, COMMENTS, TABLES
+from ..settings.resource_id import BASES, RECORDS, TABLES
 from .commits import DocumentForm
 from .connection import Connection
 from .discovery.choice import BindingChoice
@@ -38,7 +38,7 @@ class Readers:
     ) -> None:
         self._connection = connection
         self._state = state
-        self._resources = {binding.id: binding.resource for binding in choice.listed}
+        self._choice = choice
         self._privacy = privacy
         self._form = form
         self._options = options
@@ -50,15 +50,9 @@ class Readers:
         """A new reader for the ledger's binding."""
         connection = self._connection
         binding = ledger.binding
-        if binding.id.kind == BASES:
-            return Listing(ledger, partial(list_bases, connection, self._state))
-        if binding.id.kind == TABLES:
-            return Listing(
-                ledger, partial(list_tables, connection, self._state, self._resources, self._privacy)
-            )
+        if binding.id.kind != RECORDS:
+            return listing_for(connection, self._state, self._choice, self._privacy, self._form, ledger)
         watch = SchemaWatch(connection, ledger, self._privacy, self._form)
-        if binding.id.kind == COMMENTS:
-            return Listing(ledger, partial(list_comments, connection.api, watch))
         feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
         return TableReader(connection, ledger, watch, feed, self._timetable, self._links)
 
@@ -71,3 +65,22 @@ class Readers:
                 keeper.retry_if_refused()  # People restart a capture after fixing its token.
             self._feeds[base_id] = Feed(self._connection, base_id, keeper)
         return self._feeds[base_id]
+
+
+def listing_for(
+    connection: Connection,
+    state: State,
+    choice: BindingChoice,
+    privacy: Privacy,
+    form: DocumentForm,
+    ledger: Ledger,
+) -> Listing:
+    """The reader of metadata or of comments."""
+    kind = ledger.binding.id.kind
+    if kind == BASES:
+        return Listing(ledger, partial(list_bases, connection, state))
+    if kind == TABLES:
+        resources = {binding.id: binding.resource for binding in choice.listed}
+        return Listing(ledger, partial(list_tables, connection, state, resources, privacy))
+    watch = SchemaWatch(connection, ledger, privacy, form)
+    return Listing(ledger, partial(list_comments, connection.api, watch))

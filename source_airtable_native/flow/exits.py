@@ -23,6 +23,7 @@ class Exit(IntEnum):
     FAILED = 1
     BAD_SETTINGS = 2
     SOME_FAILED = 3
+    DAMAGED = 4
     TRY_LATER = 75
     INTERRUPTED = 130
 

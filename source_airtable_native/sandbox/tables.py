@@ -29,6 +29,7 @@ class Table:
         self.world = base.world
         self.id = table_id
         self.name = name
+        self.description = ""
         self.fields: dict[str, Json] = {}
         self.records: dict[str, Record] = {}
         self.views: dict[str, Json] = {}
@@ -48,6 +49,7 @@ class Table:
         return {
             "id": self.id,
             "name": self.name,
+            **({"description": self.description} if self.description else {}),
             "primaryFieldId": fields[0]["id"],
             "fields": fields,
             "views": [{"id": id, "name": view["name"], "type": "grid"} for id, view in self.views.items()],
@@ -176,9 +178,7 @@ class Table:
                 other.update_many({record_id: {inverse_id: [*linked, own_id] if is_linked else linked}})
 
     def _other_ends(self, records: list[Record]) -> list[tuple[TableLike, str, str, str, bool]]:
-        """Each link that these versions add or remove: its far table, record and field, and its
-        near record.
-        """
+        """Each link that these versions add or remove: its far table, record and field, and its record."""
         ends = []
         for field_id, field in self.fields.items():
             options = field.get("options") or {}

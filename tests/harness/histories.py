@@ -6,17 +6,20 @@ be played, and a failing history can be shortened by leaving steps out.
 
 import random
 from collections import Counter, defaultdict
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from tempfile import TemporaryDirectory
 
 from source_airtable_native.destinations.lines.schemas import document_schema
 from source_airtable_native.destinations.sql.bookkeeping import Layout
 from source_airtable_native.engine.schedule.allowance import month_of
+from source_airtable_native.errors import ConnectorError
 from source_airtable_native.sandbox import Reply, refusal
 from source_airtable_native.settings.resource_id import ResourceId
 
+from .databases import SERVER, new_postgres
 from .private_fields import MARKER, PrivateFields
 from .story import DAY, HOUR, MINUTE, PLAIN, Story, is_read, source
+from .sync_host import query
 
 FAULTS = [
     refusal(500, "SERVER_ERROR"),
@@ -57,7 +60,15 @@ SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, 
 RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
 RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5, "crash_loop": 0.5, "busy_days": 1}
 FEED = {"break_hook": 1, "lose_hook": 1, "toggle_scope": 0.7, "fill_slots": 0.3, "edit_many": 0.5}
-WEIGHTS = {"change_options": 1.5} | FEED | EDITS | SCHEMA | SERVICE | RUNTIME | {"wait": 14, "check": 4}
+WEIGHTS = (
+    {"change_options": 1.5, "edit_row": 3, "repair": 1}
+    | FEED
+    | EDITS
+    | SCHEMA
+    | SERVICE
+    | RUNTIME
+    | {"wait": 14, "check": 4}
+)
 
 
 def generate(seed):
@@ -70,15 +81,27 @@ def generate(seed):
 
 def replay(seed, steps):
     """Raises if the promise is broken."""
-    # Every fourth history goes into SQLite instead of Flow.
-    with TemporaryDirectory() as folder:
-        world = World(seed, f"sqlite:///{folder}/airtable.db" if seed % 4 == 3 else None)
+    with _database_for(seed) as database:
+        world = World(seed, database)
         with closing(world):
             for name, *numbers in steps:
                 getattr(world, name)(*numbers)
                 world.note_absences()
             world.check()
             world.settle()
+
+
+@contextmanager
+def _database_for(seed):
+    """Every fourth history goes into SQL instead of Flow, and a third of those into PostgreSQL."""
+    if seed % 4 != 3:
+        yield None
+    elif seed % 3 == 0 and SERVER:
+        with new_postgres() as url:
+            yield url
+    else:
+        with TemporaryDirectory() as folder:
+            yield f"sqlite:///{folder}/airtable.db"
 
 
 def explore(seed):
@@ -170,6 +193,7 @@ class World:
         """Where something happened that only the scheduled scan promises to fix."""
         self.owed_records = set()
         self.retyped = False
+        self.has_edited_rows = False
         self.hidden_long = False
         self.feed_all_along = "webhook:manage" in story.token.scopes
         self.host.on_commit = self._check_document
@@ -344,9 +368,20 @@ class World:
         # Under a budget, a scan that sends the same records again may still be owed.
         assert self.budget != 0 or not any(map(story.sent, resources)), "repeated itself"
         self._check_budget()
+        if self.database:
+            self._check_with_verify()
         self._check_rate()
         if self.private:
             self.private.check(self.database)
+
+    def _check_with_verify(self):
+        """`verify` is a second judge. Under a budget, a scan may still be owed."""
+        self.host.kill()
+        self.story.wait(1)
+        report = self.host.verify()
+        assert not report.failures, report.failures
+        assert report.equal or self.budget != 0, report
+        assert self.has_edited_rows or not any(table.is_damaged for table in report.tables), report
 
     def copy(self, table, **options):
         copy = self.story.copy(table, **options)
@@ -563,6 +598,29 @@ class World:
 
     def toggle_access(self, *_):
         self.story.token.withdrawn ^= {self.story.base.id}
+
+    # Someone changes the database
+
+    def edit_row(self, which, record, kind):
+        table = pick(self.tables, which)
+        name = self.database and self.story.binding(table).collection.name()
+        record = pick(table.records, record)
+        if name and record:
+            sql = pick([f"DELETE FROM {name}", f"UPDATE {name} SET created_time = NULL"], kind)
+            if kind % 3 == 0 and "name" in self.story.binding(table).collection.column_names():
+                sql = f"UPDATE {name} SET name = 'by hand'"
+            if self.story.binding(table).collection.column_names():
+                query(self.database, sql if kind % 10 == 0 else f"{sql} WHERE id = '{record}'")
+                self.owed_tables.add(table)
+                self.has_edited_rows = True
+
+    def repair(self, *_):
+        if self.database and self.budget == 0:
+            self.host.kill()
+            self.story.wait(1)
+            with suppress(ConnectorError):
+                self.host.verify(repair=True)
+            self.restart()
 
     # Airtable misbehaves
 

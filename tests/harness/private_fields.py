@@ -5,6 +5,8 @@ import json
 import logging
 from pathlib import Path
 
+from .sync_host import query
+
 MARKER = "Zq7marker"
 HASH_KEY = "a key for tests"
 
@@ -107,6 +109,10 @@ class PrivateFields(logging.Handler):
         host = self.story.host
         self.look_at(host.output, "the documents or checkpoints")
         self.look_at(json.dumps(host.state), "the state")
-        for path in Path(database.removeprefix("sqlite:///")).parent.iterdir() if database else ():
-            self.look_at(path.read_bytes(), path.name)
+        if database and database.startswith("sqlite"):
+            for path in Path(database.removeprefix("sqlite:///")).parent.iterdir():
+                self.look_at(path.read_bytes(), path.name)
+        elif database:
+            for row in query(database, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
+                self.look_at(str(query(database, f"SELECT * FROM {row['tablename']}")), row["tablename"])
         assert not self.leaks, f"the marker is in {self.leaks[0]}"

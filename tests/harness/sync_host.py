@@ -5,11 +5,14 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from functools import partial
 from unittest.mock import patch
 
 from source_airtable_native.api.source import Source
+from source_airtable_native.api.stored import Store
 from source_airtable_native.api.sync import SyncOptions, sync_database
+from source_airtable_native.api.verify import verify_database
 from source_airtable_native.destinations.sql.bookkeeping import Layout
 from source_airtable_native.destinations.sql.destination import SqlDestination
 from source_airtable_native.errors import ConnectorError
@@ -36,9 +39,18 @@ def query(url, sql):
         ]
 
 
+def cells(story, table="shop__items", order="id"):
+    """A table's rows, without the columns that every table has."""
+    rows = story.sql(f'SELECT * FROM "{table}" ORDER BY {order}')
+    common = ("id", "created_time", "_synced_at", "_errored_fields")
+    return [{name: value for name, value in row.items() if name not in common} for row in rows]
+
+
 def _plain(value):
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    if isinstance(value, Decimal):
+        return float(value)
     return value.isoformat() if isinstance(value, date) else value
 
 
@@ -50,13 +62,24 @@ class SqlCopy:
         self.documents, self.generation = [], 1
 
     def name(self):
-        try:
-            tables = query(self.url, "SELECT * FROM _airtable_tables WHERE part = ''")
-        except sqlite3.OperationalError:
+        listing = (
+            "sqlite_master"
+            if self.url.startswith("sqlite")
+            else "(SELECT relname AS name FROM pg_class) AS t"
+        )
+        if not query(self.url, f"SELECT 1 FROM {listing} WHERE name = '_airtable_tables'"):
             return None  # `sync` has not started yet.
+        tables = query(self.url, "SELECT * FROM _airtable_tables WHERE part = ''")
         return next(
             (table["sql_table"] for table in tables if table["resource_id"] == self.resource_id), None
         )
+
+    def column_names(self):
+        """The columns of its table, or none if that has been dropped."""
+        sql = f"SELECT attname AS name FROM pg_attribute WHERE attrelid = to_regclass('{self.name()}')"
+        if self.url.startswith("sqlite"):
+            sql = f"SELECT name FROM pragma_table_info('{self.name()}')"
+        return [row["name"] for row in query(self.url, sql)]
 
     def reset(self):
         if name := self.name():
@@ -72,12 +95,15 @@ class SqlCopy:
             if row.get("_deleted_at"):
                 continue
             cells = {}
-            for column in columns:
+            # A sibling comes after its column, and holds the exact value.
+            for column in sorted(columns, key=lambda column: ":" in column["slot"]):
                 value = row[column["sql_column"]]
-                if value is not None and column["field_id"] and "." not in column["slot"]:
-                    assert column["field_name"] not in cells, "a value is in two columns"
+                if value is not None and column["field_id"] and not {".", "="} & set(column["slot"]):
                     convert = {"json": json.loads, "boolean": bool}.get(column["kind"], lambda same: same)
-                    cells[column["field_name"]] = convert(value)
+                    is_unwrapped = (
+                        json.loads(column["details"]).get("takes_first") and column["kind"] != "json"
+                    )
+                    cells[column["field_name"]] = [convert(value)] if is_unwrapped else convert(value)
             records[row["id"]] = {"fields": cells, "text": row.get("text")}
         return records
 
@@ -94,6 +120,7 @@ class SyncHost(Host):
         """The seconds between the runs of `sync --once` from a scheduler. With None, `sync` keeps running."""
         self.reports = []
         """The report of each such run, or the error that it ended with."""
+        self.retypes = False
         self.discovers = False
         self.unlisted = []
         """The bindings that are left to discovery."""
@@ -106,16 +133,27 @@ class SyncHost(Host):
     def publish(self):
         self.kill()
 
-    async def _launch(self):
+    def verify(self, repair=False):
+        """Runs `verify`, beside `sync` if that is running."""
+        return self.loop.run_until_complete(
+            verify_database(self._source(), Store(url=self.url), repair=repair)
+        )
+
+    def _source(self):
         bindings = [
             BindingSettings(Resource.model_validate(b.resource), disabled=b.disable, backfill=str(b.backfill))
             for b in self.bindings
             if not any(b is each for each in self.unlisted)
         ]
         settings = CaptureSettings(Endpoint.model_validate(self.config), bindings, discovers=self.discovers)
+        return Source(settings, self.seams)
+
+    async def _launch(self):
+        source = self._source()
         await asyncio.sleep(1)
-        source = Source(settings, self.seams)
-        options = SyncOptions(self.url, once=bool(self.every), resync=self.resync, layout=self.layout)
+        options = SyncOptions(
+            self.url, bool(self.every), self.resync, self.layout, retype_columns=self.retypes
+        )
         with patch("source_airtable_native.api.sync.SqlDestination", self._watched_destination):
             while self.every:
                 await self._run_once(source, options)
@@ -128,28 +166,29 @@ class SyncHost(Host):
         except ConnectorError as error:
             self.reports.append(error)
 
-    def _watched_destination(self, *arguments):
+    def _watched_destination(self, *arguments, **options):
         """The real one, which can be killed within a transaction, and whose stored documents are noted."""
         host = self
 
         class Watched(SqlDestination):
             async def open(self):
                 state = await super().open()
-                self._database.execute_many = partial(host._mortal, self._database.execute_many)
+                database = self.writer._database
+                database.upsert = partial(host._mortal, database.upsert)
                 return state
 
-            async def write(self, commits):
-                refusals = await super().write(commits)
+            async def write(self, commits, now):
+                refusals = await super().write(commits, now)
                 refused = {refusal.resource_id for refusal in refusals}
                 for commit in commits:
                     if commit.documents and commit.binding.id not in refused:
                         host._note_stored(str(commit.binding.id), commit.documents)
                 return refusals
 
-        return Watched(*arguments)
+        return Watched(*arguments, **options)
 
-    def _mortal(self, execute_many, sql, rows):
-        execute_many(sql, rows)
+    def _mortal(self, upsert, table, kinds, keys, rows, **options):
+        upsert(table, kinds, keys, rows, **options)
         if self.kill_after is not None and rows:
             self.kill_after -= 150
             if self.kill_after < 0:

@@ -34,7 +34,7 @@ class LineDestination:
     def place(self, binding: Binding) -> Binding:
         return binding
 
-    async def write(self, commits: list[Commit]) -> list[Refusal]:
+    async def write(self, commits: list[Commit], now: float) -> list[Refusal]:
         if self._file:
             with self._file.batch():
                 await self._send([])

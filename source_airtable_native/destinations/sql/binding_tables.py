@@ -5,10 +5,12 @@ import logging
 from ...engine.bindings import Binding
 from ...errors import SettingsError
 from ...settings.resource_id import COMMENTS, ResourceId
+from .catalog import Labels, forget_name, save_identity, save_table
 from .column_sources import ColumnSource
+from .columns import Column, root_of
 from .database import Database
 from .names import free_name, snake_case, snake_case_or_id
-from .owned_table import HISTORY_PART, OWN_PART, Column, Labels, OwnedTable
+from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, storable_name
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,8 @@ class BindingTables:
         self.resource_id = resource_id
         self.by_part: dict[str, OwnedTable] = {}
         self.labels = Labels()
+        self.catalog_changed = False
+        """Whether the catalog has been written since the writer last looked."""
         self._database = database
         self._capture = capture
         self._our_names = our_names
@@ -60,12 +64,13 @@ class BindingTables:
             return
         resource_id = self.resource_id
         airtable_id = resource_id.table_id or str(resource_id)
-        base = snake_case_or_id(self.labels.base or "", "base", resource_id.base_id or airtable_id)
+        base = self._name_of(self.labels.base, "base", resource_id.base_id or airtable_id)
         schema = self._database.home
         if schema_pattern and "{base}" in schema_pattern:
             schema = free_name(schema_pattern.replace("{base}", base), resource_id.base_id, lambda _: False)
 
         if chosen := _name_in_target(binding):
+            chosen = storable_name(self._database, chosen, "table", airtable_id)
             if resource_id.table_id and self._is_foreign(schema, chosen):
                 raise SettingsError(
                     f"There is a table {chosen} already, and `sync` leaves it alone. Rename that table, or "
@@ -75,7 +80,7 @@ class BindingTables:
         elif resource_id.kind.is_metadata:
             name = self._claim_name(schema, airtable_id, airtable_id)
         else:
-            table = snake_case_or_id(self.labels.table or "", "table", airtable_id)
+            table = self._name_of(self.labels.table, "table", airtable_id)
             tail = "__comments" if resource_id.kind == COMMENTS else ""
             name = self._claim_name(schema, f"{base}__{table}", airtable_id, tail)
         self._add(OWN_PART, schema, name, _OWN_COLUMNS)
@@ -84,10 +89,10 @@ class BindingTables:
         """Creates the binding's own table. Its ledger is empty, so no other part can be trusted either."""
         self._ensure_created(self.own)
         for table in self.children:
-            self._database.execute(f"DELETE FROM {table.sql}")
+            self._database.run(f"DELETE FROM {table.sql}")
         history = self.by_part.get(HISTORY_PART)
         if history and history.present:
-            self._database.execute(f"UPDATE {history.sql} SET _valid_to = ? WHERE _valid_to IS NULL", now)
+            self._database.run(f"UPDATE {history.sql} SET _valid_to = ? WHERE _valid_to IS NULL", now)
 
     def history(self) -> OwnedTable:
         """The history table, created if need be, with the columns that the binding's own table has now."""
@@ -96,40 +101,58 @@ class BindingTables:
             name = self._claim_name(own.schema, own.name, str(self.resource_id), tail="__history")
             self._add(HISTORY_PART, own.schema, name, _HISTORY_COLUMNS)
         history = self.by_part[HISTORY_PART]
-        for slot, column in own.columns.items():
-            if not slot.startswith("_"):
-                history.add_column(slot, column.name, column.kind)
+        kept = [(slot, column.name, column.kind) for slot, column in own.columns.items()]
+        history.add_columns([each for each in kept if not each[0].startswith("_")])
         return self._ensure_created(history)
 
     def child(self, source: ColumnSource) -> OwnedTable:
         """The child table of a list, created if need be."""
         own = self.own
         if source.slot not in self.by_part:
-            name = self._claim_name(own.schema, f"{own.name}__{own.columns[source.slot].name}", source.slot)
-            table = self._add(source.slot, own.schema, name, _CHILD_COLUMNS)
-            for key, kind in (source.keys or {"value": "json"}).items():
-                table.add_column(f".{key}", snake_case(key), kind)
-        return self._ensure_created(self.by_part[source.slot])
+            stem = f"{own.name.rstrip('_')}__{own.columns[source.slot].name.strip('_')}"
+            self._add(
+                source.slot, own.schema, self._claim_name(own.schema, stem, source.slot), _CHILD_COLUMNS
+            )
+        table = self.by_part[source.slot]
+        for key, kind in (source.keys or {"value": "json"}).items():
+            table.add_key_column(f".{key}", kind)
+        if ".linked_id" in table.columns:
+            table.set_index(table.columns[".linked_id"], is_wanted=True)
+        return self._ensure_created(table)
 
     def take_over(self, previous: "BindingTables") -> None:
         """Takes the tables of the deleted Airtable table that this binding's table replaces."""
         self.by_part = previous.by_part
         previous.by_part = {}
         for part, table in self.by_part.items():
-            table.reassign(self.resource_id, part)
+            self._reassign(table, part)
 
-    def replace_field(self, old_id: str, new_id: str) -> None:
-        """Gives a deleted field's columns and child table to another field."""
+    def rename_slot(self, old: str, new: str) -> None:
+        """Gives a column, with its siblings, its flattened keys and its child table, to another slot."""
         for table in self.by_part.values():
-            table.columns = {slot.replace(old_id, new_id): column for slot, column in table.columns.items()}
-        if old_id in self.by_part:
-            self.by_part[new_id] = self.by_part.pop(old_id)
-            self.by_part[new_id].reassign(self.resource_id, new_id)
+            table.columns = {
+                new + slot.removeprefix(old) if root_of(slot) == old else slot: column
+                for slot, column in table.columns.items()
+            }
+        if old in self.by_part and "=" not in new:
+            self.by_part[new] = self.by_part.pop(old)
+            self._reassign(self.by_part[new], new)
 
     def save(self) -> None:
         """Brings the bookkeeping of every table up to date."""
         for table in self.by_part.values():
-            table.save(self.labels)
+            self.catalog_changed |= save_table(table, self.labels)
+
+    def _name_of(self, label: str | None, noun: str, airtable_id: str) -> str:
+        return storable_name(
+            self._database, snake_case_or_id(label or "", noun, airtable_id), noun, airtable_id
+        )
+
+    def _reassign(self, table: OwnedTable, part: str) -> None:
+        forget_name(table, "tables")
+        table.resource_id = self.resource_id
+        table.part = part
+        save_identity(table)
 
     def _add(self, part: str, schema: str, name: str, kinds: dict[str, str]) -> OwnedTable:
         columns = {slot: Column(slot, kind) for slot, kind in kinds.items()}
@@ -160,7 +183,8 @@ class BindingTables:
             log.warning("Table %s was dropped, so it is loaded again.", table.name)
         if self._database.exists(table.schema, table.name):
             self._our_names.discard((table.schema, table.name))
-            table.rename(self._claim_name(table.schema, table.name, str(self.resource_id)))
+            forget_name(table, "catalog")
+            table.name = self._claim_name(table.schema, table.name, str(self.resource_id))
         table.create()
         return table
 

@@ -1,32 +1,21 @@
-"""The bookkeeping tables: the stored format's version, and each capture's state."""
+"""One capture's state, in the bookkeeping tables."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
 import orjson
 
 from ...airtable.responses import Json
-from ...engine.state.changes import STATE_ROOT, STATE_VERSION, StateChange
+from ...engine.state.changes import STATE_ROOT, StateChange
 from ...engine.state.state import State
 from ...errors import SettingsError
 from ...settings.resource_id import ResourceId
-from .database import Database, NoDatabase, quote, stable_number
-from .values import as_json
+from .database import Database, NoDatabase, placeholders
+from .formats import bookkeeping_table, ledger_key
+from .values import as_ascii_json
 
-FORMAT = 1
-
-_TABLES = {
-    "format": "version INTEGER NOT NULL, state_version INTEGER NOT NULL",
-    "captures": "capture TEXT PRIMARY KEY, layout TEXT NOT NULL, common TEXT NOT NULL",
-    "bindings": "capture TEXT, resource_id TEXT, entry TEXT NOT NULL, PRIMARY KEY (capture, resource_id)",
-    # `binding` is a hash of the capture and the resource id, to keep the rows short.
-    "ledger": "binding BIGINT, id TEXT, digest TEXT NOT NULL, PRIMARY KEY (binding, id)",
-    "tables": "capture TEXT, resource_id TEXT, part TEXT, sql_schema TEXT NOT NULL, sql_table TEXT NOT NULL, "
-    "key_name TEXT NOT NULL, losses INTEGER NOT NULL, generation INTEGER NOT NULL, "
-    "PRIMARY KEY (capture, resource_id, part)",
-    "catalog": "sql_schema TEXT, sql_table TEXT, sql_column TEXT, position INTEGER NOT NULL, "
-    "kind TEXT NOT NULL, slot TEXT NOT NULL, base_id TEXT, base_name TEXT, table_id TEXT, table_name TEXT, "
-    "field_id TEXT, field_name TEXT, field_type TEXT, PRIMARY KEY (sql_schema, sql_table, sql_column)",
-}
+_IDS_PER_STATEMENT = 1000
 
 
 @dataclass(frozen=True)
@@ -39,46 +28,19 @@ class Layout:
     child_tables: bool = False
 
 
-def bookkeeping_table(database: Database, name: str) -> str:
-    """The quoted name of one of the bookkeeping tables."""
-    return quote(database.home, f"_airtable_{name}")
-
-
-def has_bookkeeping(database: Database) -> bool:
-    """Whether `sync` has written to the database."""
-    return database.exists(database.home, "_airtable_format")
-
-
-def create_bookkeeping(database: Database) -> None:
-    """Creates the bookkeeping tables in a database that has none."""
-    database.ensure_schema(database.home)
-    for name, columns in _TABLES.items():
-        database.execute(f"CREATE TABLE {bookkeeping_table(database, name)} ({columns})")
-    database.execute(
-        f"INSERT INTO {bookkeeping_table(database, 'format')} VALUES (?, ?)", FORMAT, STATE_VERSION
-    )
-
-
-def check_format(database: Database) -> None:
-    """Raises SettingsError unless the database holds a format that this release reads."""
-    if not has_bookkeeping(database):
-        raise NoDatabase(f"`sync` has not written to {database.label}. Check the URL, or run it first.")
-    versions = database.column(f"SELECT version FROM {bookkeeping_table(database, 'format')}")
-    if versions != [FORMAT]:
-        raise SettingsError(
-            f"{database.label} has format {max(versions, default='none')}, and this release reads format "
-            f"{FORMAT}. Upgrade source-airtable-native."
-        )
-
-
 def capture_names(database: Database) -> list[str]:
     """The captures that have written to the database."""
     return database.column(f"SELECT capture FROM {bookkeeping_table(database, 'captures')} ORDER BY 1")
 
 
-def ledger_key(capture: str, resource_id: ResourceId) -> int:
-    """The value of `binding` in a binding's ledger rows."""
-    return stable_number(capture, str(resource_id))
+def choose_capture(database: Database, asked: str | None) -> str:
+    """The capture that a command means. If it names none, the database must hold only one."""
+    names = capture_names(database)
+    if asked is None and len(names) == 1:
+        return names[0]
+    if asked not in names:
+        raise NoDatabase(f"Choose a capture of {database.label} with --capture: {', '.join(names)}.")
+    return asked
 
 
 class Bookkeeping:
@@ -100,7 +62,7 @@ class Bookkeeping:
         )
         if not stored:
             sql = f"INSERT INTO {self._captures} (capture, layout, common) VALUES (?, ?, '{{}}')"
-            self._database.execute(sql, self._capture, as_json(asked))
+            self._database.run(sql, self._capture, as_ascii_json(asked))
             return asked
         before = orjson.loads(stored[0])
         schema = before["schema"] or self._database.home
@@ -110,8 +72,8 @@ class Bookkeeping:
                 "--schema out, or start a second copy with another --capture name."
             )
         layout = Layout(**{key: value or before[key] for key, value in asdict(asked).items()})
-        self._database.execute(
-            f"UPDATE {self._captures} SET layout = ? WHERE capture = ?", as_json(layout), self._capture
+        self._database.run(
+            f"UPDATE {self._captures} SET layout = ? WHERE capture = ?", as_ascii_json(layout), self._capture
         )
         return layout
 
@@ -127,8 +89,9 @@ class Bookkeeping:
         )
         bindings = {resource_id: orjson.loads(entry) for resource_id, entry in rows}
         if with_ledgers:
+            ledgers = self._load_ledgers(map(ResourceId.parse, bindings))
             for resource_id, entry in bindings.items():
-                entry["ledger"] = self._load_ledger(ResourceId.parse(resource_id))
+                entry["ledger"] = ledgers[ResourceId.parse(resource_id)]
         return State({STATE_ROOT: {"version": version, "common": orjson.loads(common), "bindings": bindings}})
 
     def load_entry(self, resource_id: ResourceId) -> Json:
@@ -136,7 +99,30 @@ class Bookkeeping:
         sql = f"SELECT entry FROM {self._bindings} WHERE capture = ? AND resource_id = ?"
         stored = self._database.column(sql, self._capture, str(resource_id))
         entry: Json = orjson.loads(stored[0]) if stored else {}
-        return entry | {"ledger": self._load_ledger(resource_id)}
+        return entry | {"ledger": self._load_ledgers([resource_id])[resource_id]}
+
+    def layout(self) -> Layout:
+        """The layout that has been asked for so far."""
+        (stored,) = self._database.column(
+            f"SELECT layout FROM {self._captures} WHERE capture = ?", self._capture
+        )
+        return Layout(**orjson.loads(stored))
+
+    def digests(self, resource_id: ResourceId, keys: list[str]) -> dict[str, str]:
+        """What the stored ledger holds for these keys now."""
+        sql = f"SELECT id, digest FROM {self._ledger} WHERE binding = ? AND id IN ({placeholders(keys)})"
+        return dict(self._database.execute(sql, ledger_key(self._capture, resource_id), *keys))
+
+    def last_time(self) -> float:
+        """The time of the newest row."""
+        sql = f"SELECT last_time FROM {self._captures} WHERE capture = ?"
+        return float(self._database.column(sql, self._capture)[0])
+
+    def store_last_time(self, time: float) -> None:
+        """Stores the time of the newest row."""
+        self._database.run(
+            f"UPDATE {self._captures} SET last_time = ? WHERE capture = ?", time, self._capture
+        )
 
     def store(self, changes: list[StateChange]) -> None:
         """Stores changes to one binding, or to the common part. The cost follows them, and not the state."""
@@ -152,8 +138,10 @@ class Bookkeeping:
             digests.update(change.digests)
         self._store_digests(ledger_key(self._capture, resource_id), digests)
         if entries := [change.entry.after for change in changes if change.entry]:
-            row = (self._capture, str(resource_id), as_json(entries[-1]))
-            self._database.upsert(self._bindings, ["capture", "resource_id", "entry"], 2, [row])
+            row = (self._capture, str(resource_id), as_ascii_json(entries[-1]))
+            self._database.upsert(
+                self._bindings, dict.fromkeys(("capture", "resource_id", "entry"), "text"), 2, [row]
+            )
 
     def store_problem(self, problem: str) -> None:
         """Stores why the run failed."""
@@ -161,17 +149,24 @@ class Bookkeeping:
         self._store_common()
 
     def _store_common(self) -> None:
-        common = as_json(self._common | {"feeds": self._webhooks})
-        self._database.execute(
-            f"UPDATE {self._captures} SET common = ? WHERE capture = ?", common, self._capture
-        )
+        common = as_ascii_json(self._common | {"feeds": self._webhooks})
+        self._database.run(f"UPDATE {self._captures} SET common = ? WHERE capture = ?", common, self._capture)
 
-    def _load_ledger(self, resource_id: ResourceId) -> dict[str, str]:
-        binding = ledger_key(self._capture, resource_id)
-        return dict(self._database.stream(f"SELECT id, digest FROM {self._ledger} WHERE binding = {binding}"))
+    def _load_ledgers(self, resource_ids: Iterable[ResourceId]) -> dict[ResourceId, dict[str, str]]:
+        keys = {resource_id: ledger_key(self._capture, resource_id) for resource_id in resource_ids}
+        ledgers = defaultdict[int, dict[str, str]](dict)
+        if keys:
+            numbers = ", ".join(map(str, keys.values()))
+            sql = f"SELECT binding, id, digest FROM {self._ledger} WHERE binding IN ({numbers})"
+            for binding, record_id, digest in self._database.stream(sql):
+                ledgers[binding][record_id] = digest
+        return {resource_id: ledgers[key] for resource_id, key in keys.items()}
 
     def _store_digests(self, binding: int, digests: dict[str, str | None]) -> None:
         rows = [(binding, key, digest) for key, digest in digests.items() if digest is not None]
-        self._database.upsert(self._ledger, ["binding", "id", "digest"], 2, rows)
-        gone = [(binding, key) for key, digest in digests.items() if digest is None]
-        self._database.execute_many(f"DELETE FROM {self._ledger} WHERE binding = ? AND id = ?", gone)
+        self._database.upsert(self._ledger, {"binding": "integer", "id": "text", "digest": "text"}, 2, rows)
+        gone = [key for key, digest in digests.items() if digest is None]
+        for start in range(0, len(gone), _IDS_PER_STATEMENT):
+            keys = gone[start : start + _IDS_PER_STATEMENT]
+            sql = f"DELETE FROM {self._ledger} WHERE binding = ? AND id IN ({placeholders(keys)})"
+            self._database.run(sql, binding, *keys)

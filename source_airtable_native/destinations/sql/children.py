@@ -1,76 +1,59 @@
-"""`--child-tables`: gives lists of links and objects their own rows, and flattens single objects."""
+"""`--child-tables`: gives lists of links, choices and objects their own rows, and flattens single objects."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from .binding_tables import BindingTables
 from .column_sources import ColumnSource
-from .database import placeholders
-from .names import snake_case
+from .database import placeholders, value_by_key
 from .owned_table import OwnedTable, Values
-from .values import kind_of_value, without_nul
+from .rows import RecordRows, child_rows
 
 
-def declare_children(tables: BindingTables, sources: Iterable[ColumnSource]) -> None:
+def declare_children(tables: BindingTables, sources: Iterable[ColumnSource], has_rows: bool) -> None:
     """Creates the child tables and flattened columns that the schema foretells."""
     for source in sources:
         if not source.is_list:
             for key, kind in source.keys.items():
-                _flattened_slot(tables.own, source.slot, key, kind)
+                tables.own.add_key_column(f"{source.slot}.{key}", kind)
         elif source.keys:
-            tables.child(source)
+            is_new = source.slot not in tables.by_part
+            table = tables.child(source)
+            if is_new and has_rows:
+                _fill_from_column(tables.own, source, table)
+
+
+def _fill_from_column(own: OwnedTable, source: ColumnSource, table: OwnedTable) -> None:
+    rows = []
+    for stored in own.exact_values(source.slot):
+        if isinstance(stored[source.slot], list):
+            rows += child_rows(source, stored["id"], stored[source.slot])
+    table.write(rows)
 
 
 def write_children(
-    tables: BindingTables, sources: Mapping[str, ColumnSource], rows: list[Values], gone: list[str]
+    tables: BindingTables, sources: Mapping[str, ColumnSource], records: list[RecordRows], gone: list[str]
 ) -> None:
-    """Replaces the child rows of these records, and adds the flattened keys to `rows`."""
-    child_rows = defaultdict[str, list[Values]](list)
-    for row in rows:
-        for slot, value in list(row.items()):
-            if isinstance(value, dict):
-                for key, item in _filled(value).items():
-                    row[_flattened_slot(tables.own, slot, key, kind_of_value(item))] = item
-            elif isinstance(value, list) and _gets_child_rows(sources[slot], value):
-                child_rows[slot] += _child_rows(tables, sources[slot], row["id"], value)
-    record_ids = [row["id"] for row in rows] + gone
+    """Makes the child rows of these records right, and leaves alone those that already are."""
+    rows_by_slot = defaultdict[str, list[Values]](list)
+    for record in records:
+        for slot, rows in record.children.items():
+            rows_by_slot[slot] += rows
+    for slot in rows_by_slot:
+        if slot not in tables.by_part or not tables.by_part[slot].present:
+            tables.child(sources[slot])
+    record_ids = [record.own["id"] for record in records] + gone
     if not record_ids:
         return
     for table in tables.children:
-        table.database.execute(
-            f"DELETE FROM {table.sql} WHERE record_id IN ({placeholders(record_ids)})", *record_ids
+        lengths = {
+            each.own["id"]: len(each.children[table.part]) for each in records if table.part in each.children
+        }
+        length, parameters = value_by_key("record_id", lengths, otherwise="0")
+        table.database.run(
+            f"DELETE FROM {table.sql} WHERE record_id IN ({placeholders(record_ids)}) "
+            f"AND (position < 1 OR position > {length})",
+            *record_ids,
+            *parameters,
         )
-        table.write(child_rows[table.part])
-
-
-def _gets_child_rows(source: ColumnSource, items: list[Any]) -> bool:
-    return bool(source.keys) or any(isinstance(item, dict) for item in items)
-
-
-def _child_rows(
-    tables: BindingTables, source: ColumnSource, record_id: str, items: list[Any]
-) -> list[Values]:
-    table = tables.child(source)
-    scalar_key = "linked_id" if "linked_id" in source.keys else "value"
-    rows = []
-    for position, item in enumerate(items, 1):
-        row = {"record_id": record_id, "position": position}
-        for key, value in _filled(item if isinstance(item, dict) else {scalar_key: item}).items():
-            slot = f".{key}"
-            if slot not in table.columns:
-                table.add_column(slot, snake_case(key) or "key", kind_of_value(value))
-            row[slot] = value
-        rows.append(row)
-    return rows
-
-
-def _flattened_slot(table: OwnedTable, slot: str, key: str, kind: str) -> str:
-    flattened = f"{slot}.{key}"
-    if flattened not in table.columns:
-        table.add_column(flattened, f"{table.columns[slot].name}_{snake_case(key) or 'key'}", kind)
-    return flattened
-
-
-def _filled(values: Values) -> Values:
-    return {without_nul(key): value for key, value in values.items() if value is not None}
+        table.write(rows_by_slot[table.part], spare_equal=True)

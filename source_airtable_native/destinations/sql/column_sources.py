@@ -10,6 +10,8 @@ from ...settings.resource_id import BASES, COMMENTS, RECORDS, TABLES, ResourceId
 from .names import snake_case, snake_case_or_id
 from .values import CONVERTERS
 
+ERRORED_SLOT = "_errored_fields"
+
 _LISTING_COLUMNS = {
     BASES: {"name": "text", "permissionLevel": "text"},
     TABLES: {
@@ -38,13 +40,14 @@ _KEYS = {
     "barcode": {"text": "text", "type": "text"},
     "button": {"label": "text", "url": "text"},
     "aiText": {"state": "text", "value": "text", "isStale": "boolean"},
+    "multipleSelects": {"value": "text"},
     "multipleRecordLinks": {"linked_id": "text"},
     "multipleAttachments": {
         "id": "text",
         "filename": "text",
         "url": "text",
         "type": "text",
-        "size": "number",
+        "size": "integer",
     },
 }
 """The keys that objects are known to have. Others get their columns when they first appear."""
@@ -59,12 +62,37 @@ class ColumnSource:
     stem: str
     """The name that its column gets, if that is free."""
     kind: str
+    """The kind of a new column for it."""
     field: Field | None = None
+    is_single: bool = False
+    """Whether it is a link that is limited to one record, or the lookup of a scalar through one."""
 
     @property
     def is_list(self) -> bool:
-        """Whether its values are lists."""
+        """Whether Airtable gives its values as lists."""
         return bool(self.field and self.field.kind == "list")
+
+    @property
+    def is_single_link(self) -> bool:
+        """Whether its value is the id of one record."""
+        return self.is_single and self.linked_table_id is not None
+
+    @property
+    def linked_table_id(self) -> str | None:
+        """The table whose record ids it holds, if it is a link."""
+        is_link = self.field and self.field.type == "multipleRecordLinks" and self.keys
+        return self.field.options.get("linkedTableId") if self.field and is_link else None
+
+    @property
+    def type_name(self) -> str | None:
+        """A text that changes when the field's type does.
+
+        None while the type is unknown, or is no field's.
+        """
+        field = self.field
+        if not field or field.broken or (field.computed and field.kind == "unknown"):
+            return None
+        return f"{field.type} {field.result_type} {field.kind}"
 
     @property
     def keys(self) -> dict[str, str]:
@@ -81,13 +109,19 @@ def column_sources(resource_id: ResourceId, schema: TableSchema | None) -> list[
             ColumnSource(key, snake_case(key), kind)
             for key, kind in _LISTING_COLUMNS[resource_id.kind].items()
         ]
-    sources = []
-    for field in schema.columns.values():
-        kind = field.kind if field.kind in CONVERTERS else "json"
-        sources.append(ColumnSource(field.id, snake_case_or_id(field.name, "field", field.id), kind, field))
+    sources = [_source_of(field, field.id in schema.single_valued) for field in schema.columns.values()]
     if schema.has_comment_count:
         sources.append(ColumnSource("commentCount", "comment_count", "integer"))
     return sources
+
+
+def _source_of(field: Field, is_single_valued: bool) -> ColumnSource:
+    is_single = is_single_valued and field.kind == "list" and field.item_kind in CONVERTERS
+    kind = field.item_kind if is_single else field.kind
+    if kind == "number":
+        kind = "decimal"
+    stem = snake_case_or_id(field.name, "field", field.id)
+    return ColumnSource(field.id, stem, kind if kind in CONVERTERS else "json", field, is_single)
 
 
 def row_id(resource_id: ResourceId, document: Json) -> str:

@@ -1,19 +1,32 @@
-"""The little that differs between the two databases. All other SQL is shared, with `?` for parameters."""
+"""What differs between the two databases. All other SQL is shared, with `?` for parameters."""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import AbstractContextManager
 from hashlib import blake2b
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from ...errors import ConnectorError, SettingsError
+from ...errors import ConnectorError, DestinationError, SettingsError
+from ...safe_text import without_secrets
 
 Row = tuple[Any, ...]
 
 
 class NoDatabase(SettingsError):
     """The database does not exist, or `sync` has not written to it."""
+
+
+class DatabaseUnavailable(DestinationError):
+    """The connection is lost, or the database takes no writes for now."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause = without_secrets(cause)
+
+
+class DatabaseReplaced(DestinationError):
+    """The database no longer holds what this run stored, so the run must begin again from what it holds."""
 
 
 class RowsRefused(ConnectorError):
@@ -26,13 +39,44 @@ class TableBusy(RowsRefused):
     temporary = True
 
 
+class TableIdentity(NamedTuple):
+    """Where a table of ours is. The name of its primary key proves that it is the one that we created."""
+
+    schema: str
+    name: str
+    key_name: str
+
+
+class WriterLock(Protocol):
+    """Keeps a second run from writing the same capture. A run numbers its transactions from 1."""
+
+    def acquire(self) -> bool:
+        """Takes the lock. False if a live run holds it."""
+
+    def writing(self, number: int) -> AbstractContextManager[None]:
+        """A transaction that fails unless the lock is still held, and the one before it was stored."""
+
+    def has_stored(self, number: int) -> bool:
+        """Whether a transaction that seemed to fail was stored after all. It may raise DatabaseReplaced."""
+
+    def renew(self) -> None:
+        """Shows other runs that this one is alive."""
+
+    def release(self) -> None:
+        """Gives the lock up, if it is held."""
+
+
 class Database(ABC):
     """One connection to SQLite or PostgreSQL."""
 
     types: ClassVar[dict[str, str]]
     """The column type for each kind of value."""
-    holds_nul: ClassVar[bool]
-    """Whether text can hold the NUL character."""
+    byte_order: ClassVar[str]
+    """What follows a text column in ORDER BY, to sort it by its bytes."""
+    locks_by_file: ClassVar[bool]
+    """Whether the writer's lock is a file, rather than a row of the bookkeeping."""
+    holds_any_text: ClassVar[bool]
+    """Whether `can_hold` is always true, so that it need not be asked."""
     driver_error: ClassVar[type[Exception]]
     """The base of the driver's own errors."""
 
@@ -54,32 +98,81 @@ class Database(ABC):
         """Runs one statement, and returns its rows."""
 
     @abstractmethod
+    def run(self, sql: str, *parameters: Any) -> None:
+        """Runs a statement without a result. It may fail as late as the end of the transaction."""
+
+    @abstractmethod
+    def run_many(self, sql: str, rows: list[Row]) -> None:
+        """Runs one statement for each row of parameters."""
+
+    @abstractmethod
+    def alter(self, sql: str, *parameters: Any) -> None:
+        """Runs a statement that changes a table's definition. It hardly waits for the table's lock."""
+
+    @abstractmethod
     def stream(self, sql: str) -> Iterator[Row]:
         """Runs one query, without holding all of its rows in memory."""
 
     @abstractmethod
-    def execute_many(self, sql: str, rows: list[Row]) -> None:
-        """Runs one statement for each row of parameters."""
+    def upsert(
+        self, table: str, kinds: Mapping[str, str], keys: int, rows: list[Row], *, spare_equal: bool = False
+    ) -> None:
+        """Inserts rows, or replaces those with the same key.
+
+        `kinds` names the columns, and the first `keys` of them are the key. With `spare_equal`, a row that
+        would not change is not written.
+        """
 
     @abstractmethod
-    def try_lock(self, capture: str) -> bool:
-        """Takes a lock that ends with the connection or the process."""
+    def writer_lock(self, capture: str) -> WriterLock:
+        """The lock of one capture, not yet acquired."""
+
+    @abstractmethod
+    def lock_format(self, capture: str) -> bool:
+        """Lets no one else create or migrate the bookkeeping during this transaction.
+
+        False if release 0.1 is writing the capture.
+        """
 
     @abstractmethod
     def exists(self, schema: str, name: str) -> bool:
-        """Whether anything has that name: a table, a view or an index."""
+        """Whether anything had that name when the transaction first asked: a table, a view or an index."""
 
     @abstractmethod
-    def has_key(self, schema: str, name: str, key_name: str) -> bool:
-        """Whether that table exists and its primary key has that name."""
+    def describe(self, tables: Sequence[TableIdentity]) -> dict[TableIdentity, set[str]]:
+        """The column names of those of the tables that exist."""
 
     @abstractmethod
-    def column_names(self, schema: str, name: str) -> set[str]:
-        """The names of a table's columns."""
+    def require(self, table: TableIdentity) -> None:
+        """Makes the transaction or savepoint fail unless the table exists."""
 
     @abstractmethod
     def ensure_schema(self, schema: str) -> None:
         """Creates a schema unless it exists."""
+
+    @abstractmethod
+    def create_index(self, table: TableIdentity, name: str, column: str) -> None:
+        """Creates an index on one column, unless one of that name exists."""
+
+    @abstractmethod
+    def views_of(self, table: TableIdentity, column: str) -> list[str]:
+        """The names of the views that keep a column from being retyped."""
+
+    @abstractmethod
+    def retype(self, table: TableIdentity, column: str, old_kind: str, new_kind: str) -> None:
+        """Gives a column another type, and leaves it NULL in every row."""
+
+    @abstractmethod
+    def comment(self, table: TableIdentity, column: str | None, text: str | None) -> None:
+        """Describes a table or a column, where the database has a place for that."""
+
+    @abstractmethod
+    def can_hold(self, value: Any) -> bool:
+        """Whether the database's text can hold every character of a value."""
+
+    @abstractmethod
+    def escaped(self, value: Any) -> str:
+        """A value as JSON text that the database can hold."""
 
     @abstractmethod
     def compact(self, tables: Mapping[str, Mapping[str, Any]]) -> None:
@@ -90,20 +183,37 @@ class Database(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Closes the connection, and gives up its lock."""
+        """Closes the connection."""
 
     def column(self, sql: str, *parameters: Any) -> list[Any]:
         """Runs one query, and returns the first value of each row."""
         return [row[0] for row in self.execute(sql, *parameters)]
 
-    def upsert(self, table: str, columns: list[str], keys: int, rows: list[Row]) -> None:
-        """Inserts rows, or replaces those with the same key. The first `keys` columns are the key."""
-        updates = ", ".join(f"{name} = excluded.{name}" for name in map(quote, columns[keys:]))
-        self.execute_many(
-            f"INSERT INTO {table} ({column_list(columns)}) VALUES ({placeholders(columns)}) "
-            f"ON CONFLICT ({column_list(columns[:keys])}) DO UPDATE SET {updates}",
-            rows,
-        )
+    def storable(self, text: str) -> str:
+        """A name or a message, with a stand-in for each character that the database cannot hold."""
+        text = text.replace("\x00", "\ufffd")
+        if self.can_hold(text):
+            return text
+        return "".join(character if self.can_hold(character) else "?" for character in text)
+
+
+def on_conflict(table: str, columns: Sequence[str], keys: int, differs: str | None) -> str:
+    """The clause that makes an INSERT an upsert. `differs` is the operator that spares equal rows."""
+    others = [quote(name) for name in columns[keys:]]
+    updates = ", ".join(f"{name} = excluded.{name}" for name in others)
+    clause = f"ON CONFLICT ({column_list(columns[:keys])}) DO UPDATE SET {updates}"
+    if not differs:
+        return clause
+    changes = " OR ".join(f"{table}.{name} {differs} excluded.{name}" for name in others)
+    return f"{clause} WHERE {changes}"
+
+
+def value_by_key(column: str, values: Mapping[str, Any], otherwise: str) -> tuple[str, list[Any]]:
+    """An expression that looks a row's key up in `values`, and its parameters."""
+    if not values:
+        return otherwise, []
+    branches = "WHEN ? THEN ? " * len(values)
+    return f"CASE {column} {branches}ELSE {otherwise} END", [part for pair in values.items() for part in pair]
 
 
 def quote(*parts: str) -> str:
@@ -118,7 +228,7 @@ def column_list(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
 
 
-def placeholders(values: Sequence[Any]) -> str:
+def placeholders(values: Sized) -> str:
     """A `?` for each value, separated by commas."""
     return ", ".join("?" * len(values))
 

@@ -2,39 +2,50 @@
 
 import csv
 import io
-from datetime import datetime
+import re
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from ...files import replacing
-from .bookkeeping import check_format
-from .database import Database, column_list
-from .owned_table import OwnedTable, load_owned_tables
-from .values import timestamp
+from .catalog import load_owned_tables
+from .columns import Column
+from .database import Database, column_list, quote
+from .formats import readable_format
+from .losses import look_for_tables
+from .owned_table import OwnedTable
+from .values import stored_value
 
 # A spreadsheet runs a cell that starts with one of these, in its full-width form too.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+# It does not run a lone sign, a signed number, or groups of digits with a space between, as in a
+# phone number.
+_HARMLESS = re.compile(r"[+-]|[+-][0-9]+(\.[0-9]+)?|\+[0-9]+ [0-9(][0-9 ()./-]*")
 
 
 def export_csv(database: Database, folder: Path, *, raw: bool) -> dict[Path, int]:
     """Writes one file a table, all as of one moment. Returns the number of rows in each."""
     with database.transaction(read_only=True):
-        check_format(database)
+        tables = load_owned_tables(database, readable_format(database))
+        lost_columns = look_for_tables(database, tables)
         folder.mkdir(parents=True, exist_ok=True)
         row_counts = {}
-        for table in load_owned_tables(database):
-            if table.exists():
+        for table in tables:
+            if table.present:
                 prefix = "" if table.schema == database.home else f"{table.schema}."
                 path = folder / f"{prefix}{table.name}.csv"
-                row_counts[path] = _write_table(table, path, raw)
+                columns = [
+                    each for each in table.columns.values() if each not in lost_columns[table.identity]
+                ]
+                row_counts[path] = _write_table(table, columns, path, raw)
         return row_counts
 
 
-def _write_table(table: OwnedTable, path: Path, raw: bool) -> int:
-    lost = table.lost_columns()
-    columns = [column for column in table.columns.values() if column not in lost]
+def _write_table(table: OwnedTable, columns: list[Column], path: Path, raw: bool) -> int:
     names = [column.name for column in columns]
-    order = column_list(column.name for column in table.key)
+    first, *rest = (quote(column.name) for column in table.key)
+    order = ", ".join([f"{first} {table.database.byte_order}", *rest])
     sql = f"SELECT {column_list(names)} FROM {table.sql} ORDER BY {order}"
     row_count = 0
     with replacing(path, public=True) as file:
@@ -50,17 +61,19 @@ def _write_table(table: OwnedTable, path: Path, raw: bool) -> int:
     return row_count
 
 
-def _cell(value: Any, kind: str, raw: bool) -> Any:
-    if value is None:
+def _cell(stored: Any, kind: str, raw: bool) -> Any:
+    if stored is None:
         return ""
-    if kind == "text":
-        risky = str(value).lstrip().startswith(_FORMULA_STARTS) or str(value).startswith(("\t", "\r"))
-        return f"'{value}" if risky and not raw else value
-    if kind == "boolean":
+    value = stored if kind == "text" else stored_value(stored, kind)
+    if kind == "json":
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+    if isinstance(value, bool):
         return "true" if value else "false"
-    if kind == "number":
-        return str(value).removesuffix(".0")
-    if isinstance(value, datetime):
-        text = timestamp(value.timestamp())
-        return text.replace("000Z", "Z")  # Milliseconds, as Airtable writes them, where that is exact.
+    if isinstance(value, str) and not raw and _could_be_run(value):
+        return f"'{value}"
     return value
+
+
+def _could_be_run(text: str) -> bool:
+    starts_like_formula = text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r"))
+    return starts_like_formula and not _HARMLESS.fullmatch(text)

@@ -2,38 +2,54 @@
 
 from ...engine.table.documents import digest_of
 from .binding_tables import BindingTables
-from .database import column_list, placeholders
-from .owned_table import Values
+from .database import column_list, placeholders, value_by_key
+from .owned_table import OwnedTable, Values
+from .rows import RecordRows
 
 
-def write_versions(tables: BindingTables, records: dict[str, Values], gone: list[str], now: str) -> None:
-    """Copies the rows that were just written. A record that was merely sent again gets no new version."""
+def write_versions(tables: BindingTables, records: list[RecordRows], gone: list[str], now: str) -> None:
+    """Copies the rows that were just written. A record that was merely sent again gets no new version.
+
+    Each statement names its ids, and joins nothing, so no statistics can make it read a whole table.
+    """
     own = tables.own
     history = tables.history()
     database = history.database
-    record_ids = [*records, *gone]
-    sql = f"SELECT id, _digest FROM {history.sql} WHERE {_is_current(record_ids)}"
-    current_digests = dict[str, str](database.execute(sql, *record_ids))
-    new_digests = {record_id: digest_of(values) for record_id, values in records.items()}
-
-    ended = [
-        record_id for record_id, digest in current_digests.items() if digest != new_digests.get(record_id)
-    ]
-    if ended:
-        database.execute(f"UPDATE {history.sql} SET _valid_to = ? WHERE {_is_current(ended)}", now, *ended)
-    slots = [slot for slot in history.columns if not slot.startswith("_")]
+    digests = {record.own["id"]: _digest(own, record.values) for record in records}
+    digest, parameters = value_by_key("id", digests, otherwise="'gone'")
+    record_ids = [*digests, *gone]
+    is_given = f"id IN ({placeholders(record_ids)})"
+    database.run(
+        f"UPDATE {history.sql} SET _valid_to = ? WHERE _valid_to IS NULL AND {is_given} "
+        f"AND _digest <> {digest}",
+        now,
+        *record_ids,
+        *parameters,
+    )
+    if not digests:
+        return
+    slots = [slot for slot in history.columns if slot in own.columns]
     history_columns = column_list(history.columns[slot].name for slot in slots)
     own_columns = column_list(own.columns[slot].name for slot in slots)
-    database.execute_many(
+    is_given = f"id IN ({placeholders(digests)})"
+    database.run(
         f"INSERT INTO {history.sql} (_valid_from, _digest, {history_columns}) "
-        f"SELECT _synced_at, ?, {own_columns} FROM {own.sql} WHERE id = ?",
-        [
-            (digest, record_id)
-            for record_id, digest in new_digests.items()
-            if digest != current_digests.get(record_id)
-        ],
+        f"SELECT _synced_at, {digest}, {own_columns} FROM {own.sql} "
+        f"WHERE {is_given} "
+        f"AND id NOT IN (SELECT id FROM {history.sql} WHERE _valid_to IS NULL AND {is_given})",
+        *parameters,
+        *digests,
+        *digests,
     )
 
 
-def _is_current(record_ids: list[str]) -> str:
-    return f"_valid_to IS NULL AND id IN ({placeholders(record_ids)})"
+def _digest(own: OwnedTable, values: Values) -> str:
+    """An empty checkbox is false, and adding one must not make a new version of every record."""
+    columns = own.columns
+    return digest_of(
+        {
+            slot: value
+            for slot, value in values.items()
+            if value is not False or columns[slot].false_is_a_value
+        }
+    )

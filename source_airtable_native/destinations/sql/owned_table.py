@@ -1,19 +1,18 @@
-"""One table that `sync` created: its columns, which only ever grow, and its rows in the bookkeeping."""
+"""One table that `sync` has created: its columns, and how values are stored in them."""
 
-import logging
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...airtable.schema import Field
-from ...settings.resource_id import ResourceId
-from .bookkeeping import bookkeeping_table, ledger_key
-from .database import Database, Row, column_list, quote
-from .names import free_name
-from .values import CONVERTERS, as_json, has_nul, timestamp, without_nul
+import orjson
 
-log = logging.getLogger(__name__)
+from ...settings.resource_id import ResourceId
+from .columns import SIBLING_KINDS, Column, field_id_of
+from .database import Database, Row, TableIdentity, column_list, quote, stable_number
+from .names import free_name, snake_case, snake_case_or_id
+from .values import CONVERTERS, as_json, kind_of_value, natural_reading, stored_value, timestamp
 
 Values = dict[str, Any]
 """A row, by slot."""
@@ -22,47 +21,11 @@ OWN_PART = ""
 HISTORY_PART = "history"
 
 _SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}  # PostgreSQL keeps these names.
-_IDENTITY_COLUMNS = [
-    "capture",
-    "resource_id",
-    "part",
-    "sql_schema",
-    "sql_table",
-    "key_name",
-    "losses",
-    "generation",
-]
-_CATALOG_COLUMNS = [
-    *("sql_schema", "sql_table", "sql_column", "position", "kind", "slot"),
-    *("base_id", "base_name", "table_id", "table_name", "field_id", "field_name", "field_type"),
-]
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column's name, and the kind of value that it holds."""
-
-    name: str
-    kind: str
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Today's names in Airtable, for `_airtable_catalog`."""
-
-    base: str | None = None
-    table: str | None = None
-    fields: Mapping[str, Field] = field(default_factory=dict)
-    """By id."""
 
 
 @dataclass
 class OwnedTable:
-    """A SQL table of ours. Each column has a slot, which says what it holds.
-
-    A slot is a field's id, or `<field id>.<key>` for a key of its object. A sibling column, for values of
-    another kind, has `:text` or `:json` after either.
-    """
+    """A SQL table of ours."""
 
     database: Database
     capture: str
@@ -81,7 +44,15 @@ class OwnedTable:
     """By slot, with those of the key first."""
     present: bool = False
     """Whether the table existed when it was last looked for."""
-    _saved_catalog: list[Row] = field(default_factory=list)
+    saved_catalog: dict[str, Row] = field(default_factory=dict)
+    """Its rows of `_airtable_catalog` as they are stored, by column name."""
+    mismatches: int = 0
+    """How many of the values that were written to it in this run did not match their column's kind."""
+
+    @property
+    def identity(self) -> TableIdentity:
+        """What the database knows it by."""
+        return TableIdentity(self.schema, self.name, self.key_name)
 
     @property
     def sql(self) -> str:
@@ -98,10 +69,6 @@ class OwnedTable:
         values = {"text": "", "integer": 0, "datetime": timestamp(0)}
         return {column.name: values[column.kind] for column in self.key}
 
-    def exists(self) -> bool:
-        """Asks the database whether the table is still there, and still ours."""
-        return bool(self.key_name) and self.database.has_key(self.schema, self.name, self.key_name)
-
     def create(self) -> None:
         """Creates the table with the columns that it has so far."""
         key = self.key
@@ -113,157 +80,155 @@ class OwnedTable:
             f"CONSTRAINT {self.key_name} PRIMARY KEY ({column_list(each.name for each in key)})"
         )
         self.database.ensure_schema(self.schema)
-        self.database.execute(f"CREATE TABLE {self.sql} ({', '.join(definitions)})")
+        self.database.run(f"CREATE TABLE {self.sql} ({', '.join(definitions)})")
         self.present = True
-        self._saved_catalog = []
-
-    def lost_columns(self) -> list[Column]:
-        """The columns that someone has dropped."""
-        actual = self.database.column_names(self.schema, self.name)
-        return [column for column in self.columns.values() if column.name not in actual]
-
-    def audit(self) -> bool:
-        """Restores dropped columns, and notes any loss so that the records are sent again.
-
-        True if there was one.
-        """
-        self.present = self.exists()
-        if self.present:
-            lost = self.lost_columns()
-            if not lost:
-                return False
-            self._restore_columns(lost)
-        elif self.key_name:
-            self.key_name = ""
-            self.generation += 1
-        else:
-            return False  # Its loss has been noted before.
-        self.note_loss()
-        return True
-
-    def note_loss(self) -> None:
-        """Stores that values are gone, so that the engine sends every record again."""
-        self.losses += 1
-        self._save_identity()
+        self.saved_catalog = {}
+        for column in self.columns.values():
+            self._restore_index(column)
 
     def add_column(self, slot: str, stem: str, kind: str, tail: str = "") -> None:
-        """Gives the slot a column, unless it has one. A column is never renamed, retyped or dropped."""
-        if slot in self.columns:
+        """Gives the slot a column, unless it has one."""
+        self.add_columns([(slot, stem, kind)], tail=tail)
+
+    def add_columns(
+        self, wanted: list[tuple[str, str, str]], precedence: Iterable[str] = (), tail: str = ""
+    ) -> None:
+        """Gives a column to each (slot, stem, kind) that has none. A column is never renamed or dropped.
+
+        The slots in `precedence` get their names first, in that order.
+        """
+        new = {slot: (stem, kind) for slot, stem, kind in wanted if slot not in self.columns}
+        if not new:
             return
         taken = _SYSTEM_COLUMNS | {column.name for column in self.columns.values()}
         if self.present:  # Users add columns of their own.
-            taken.update(map(str.lower, self.database.column_names(self.schema, self.name)))
-        self.columns[slot] = Column(free_name(stem, field_id_of(slot), taken.__contains__, tail), kind)
-        if self.present:
-            self._alter_to_add(self.columns[slot])
+            taken.update(map(str.lower, self.database.describe([self.identity]).get(self.identity, ())))
+        names: dict[str, str] = {}
+        for slot in (*precedence, *new):
+            if slot in new and slot not in names:
+                stem = storable_name(self.database, new[slot][0], "field", field_id_of(slot))
+                names[slot] = free_name(stem, field_id_of(slot), taken.__contains__, tail)
+                taken.add(names[slot])
+        for slot, (_, kind) in new.items():
+            self.columns[slot] = Column(names[slot], kind)
+            if self.present:
+                self.restore_column(self.columns[slot])
 
-    def write(self, rows: list[Values]) -> None:
-        """Inserts or replaces rows. A column that a row does not name becomes NULL."""
-        converted = [self._convert(row) for row in rows]
-        names = [column.name for column in self.columns.values()]
-        self.database.upsert(
-            self.sql, names, len(self.key), [tuple(map(row.get, self.columns)) for row in converted]
-        )
+    def add_key_column(self, slot: str, kind: str) -> None:
+        """Gives a column to the key of an object: a flattened one, or that of a child table's item."""
+        parent, _, key = slot.partition(".")
+        stem = snake_case(key) or "key"
+        self.add_column(slot, f"{self.columns[parent].name.rstrip('_')}_{stem}" if parent else stem, kind)
 
-    def save(self, labels: Labels) -> None:
-        """Brings the table's bookkeeping up to date, if anything has changed."""
-        rows = [self._catalog_row(position, slot, labels) for position, slot in enumerate(self.columns)]
-        if rows != self._saved_catalog:
-            self._saved_catalog = rows
-            self._save_identity()
-            self.database.upsert(bookkeeping_table(self.database, "catalog"), _CATALOG_COLUMNS, 3, rows)
+    def restore_column(self, column: Column) -> None:
+        """Adds a column that the table lacks."""
+        self.database.alter(f"ALTER TABLE {self.sql} ADD COLUMN {self._definition(column)}")
+        self._restore_index(column)
 
-    def rename(self, name: str) -> None:
-        """Chooses another name for a table that is not there, and whose name someone else has taken."""
-        catalog = bookkeeping_table(self.database, "catalog")
-        self.database.execute(
-            f"DELETE FROM {catalog} WHERE sql_schema = ? AND sql_table = ?", self.schema, self.name
-        )
-        self.name = name
+    def set_index(self, column: Column, is_wanted: bool) -> None:
+        """Creates or drops our index on a column."""
+        if column.is_indexed == is_wanted:
+            return
+        column.is_indexed = is_wanted
+        if self.present and is_wanted:
+            self._restore_index(column)
+        elif self.present:
+            self.database.alter(f"DROP INDEX IF EXISTS {quote(self.schema, self._index_name(column))}")
 
-    def reassign(self, resource_id: ResourceId, part: str) -> None:
-        """Gives the table to another Airtable table or field."""
-        tables = bookkeeping_table(self.database, "tables")
-        self.database.execute(
-            f"DELETE FROM {tables} WHERE sql_schema = ? AND sql_table = ?", self.schema, self.name
-        )
-        self.resource_id = resource_id
-        self.part = part
-        self._save_identity()
+    def write(self, rows: list[Values], slots: list[str] | None = None, *, spare_equal: bool = False) -> None:
+        """Inserts or replaces rows. A column that a row does not name becomes NULL.
 
-    def _convert(self, row: Values) -> Values:
-        """The row as the driver takes it. A value that does not fit its column goes to a sibling."""
-        converted = {}
-        must_check_nul = not self.database.holds_nul
+        With `slots`, only those columns and their siblings are written, besides the key.
+        """
+        if new_slots := set().union(*rows) - self.columns.keys():
+            cells = (cell for row in rows for cell in row.items())
+            for slot, value in cells:
+                if slot in new_slots and slot not in self.columns:
+                    self.add_key_column(slot, kind_of_value(value))
+        fitted = [self.fit(row) for row in rows]
+        for sibling in sorted(set().union(*fitted) - self.columns.keys()):
+            slot, _, kind = sibling.rpartition(":")
+            self.add_column(sibling, self.columns[slot].name.rstrip("_"), kind, tail=f"__{kind}")
+        written = list(self.columns)
+        if slots is not None:
+            written = written[: len(self.key)] + [each for slot in slots for each in self.with_siblings(slot)]
+        kinds = {self.columns[slot].name: self.columns[slot].kind for slot in written}
+        tuples = [tuple(map(row.get, written)) for row in fitted]
+        self.database.upsert(self.sql, kinds, len(self.key), tuples, spare_equal=spare_equal)
+
+    def fit(self, row: Values) -> Values:
+        """The row as the driver takes it. What a column cannot show exactly also goes to a sibling."""
+        fitted = {}
+        database = self.database
+        must_check_text = not database.holds_any_text
         for slot, value in row.items():
             if value is None:
                 continue
-            if must_check_nul and has_nul(value):
-                converted[self._sibling(slot, "text")] = as_json(value)
-            elif (fitting := CONVERTERS[self.columns[slot].kind](value)) is not None:
-                converted[slot] = fitting
-            elif isinstance(value, str):
-                converted[self._sibling(slot, "text")] = value
+            column = self.columns[slot]
+            if must_check_text and not database.can_hold(value):
+                fitted[f"{slot}:text"] = database.escaped(value)
+            elif (fitting := CONVERTERS[column.kind](value)) is not None:
+                fitted[slot] = fitting
             else:
-                converted[self._sibling(slot, "json")] = as_json(value)
-        return converted
+                fitted |= self._fit_mismatch(slot, column, value)
+        return fitted
 
-    def _sibling(self, slot: str, kind: str) -> str:
-        sibling = f"{slot}:{kind}"
-        self.add_column(sibling, self.columns[slot].name, kind, tail=f"__{kind}")
-        return sibling
+    def with_siblings(self, slot: str) -> list[str]:
+        """A slot, and those of the siblings that it has."""
+        siblings = (f"{slot}:{kind}" for kind in SIBLING_KINDS)
+        return [slot, *(sibling for sibling in siblings if sibling in self.columns)]
 
-    def _restore_columns(self, lost: list[Column]) -> None:
-        for column in lost:
-            log.warning("Column %s of %s was dropped, so it is loaded again.", column.name, self.name)
-            self._alter_to_add(column)
-        # Sending the records again would neither mark the deleted ones, nor count as a new version.
-        deleted_at = self.columns.get("_deleted_at")
-        if deleted_at and deleted_at in lost:
-            ledger = bookkeeping_table(self.database, "ledger")
-            is_live = f"SELECT 1 FROM {ledger} l WHERE l.binding = ? AND l.id = {self.sql}.id"
-            sql = f"UPDATE {self.sql} SET {quote(deleted_at.name)} = _synced_at WHERE NOT EXISTS ({is_live})"
-            self.database.execute(sql, ledger_key(self.capture, self.resource_id))
-        if self.part == HISTORY_PART:
-            self.database.execute(f"UPDATE {self.sql} SET _digest = '' WHERE _valid_to IS NULL")
+    def exact_values(self, slot: str, *, only_mismatched: bool = False) -> Iterator[Values]:
+        """The key and the exact value of each row that has one in a slot, as `write` would take them."""
+        key_slots = list(self.columns)[: len(self.key)]
+        slots = self.with_siblings(slot)
+        names = [self.columns[each].name for each in (*key_slots, *slots)]
+        filled = [self.columns[each].name for each in (slots[1:] if only_mismatched else slots)]
+        condition = " OR ".join(f"{quote(name)} IS NOT NULL" for name in filled) or "1 = 0"
+        for row in self.database.stream(f"SELECT {column_list(names)} FROM {self.sql} WHERE {condition}"):
+            stored = dict(zip((*key_slots, *slots), row, strict=True))
+            # SQLite compares the text of a time, so a key must go back as it came.
+            key = {each: _key_value(stored[each], self.columns[each].kind) for each in key_slots}
+            yield key | {slot: self._exact_value(slot, stored)}
 
-    def _catalog_row(self, position: int, slot: str, labels: Labels) -> Row:
-        column = self.columns[slot]
-        field_id = next((id for id in (self.part, field_id_of(slot)) if id.startswith("fld")), None)
-        described = labels.fields.get(field_id or "")
-        origin = (
-            *(self.resource_id.base_id, labels.base, self.resource_id.table_id, labels.table),
-            *(field_id, described and described.name, described and described.type),
+    def _exact_value(self, slot: str, stored: Values) -> Any:
+        if stored.get(f"{slot}:json") is not None:
+            return stored_value(stored[f"{slot}:json"], "json")
+        text = stored.get(f"{slot}:text")
+        if text is None:
+            return stored_value(stored[slot], self.columns[slot].kind)
+        with suppress(ValueError):
+            if not self.database.can_hold(unescaped := orjson.loads(text)):
+                return unescaped
+        return text
+
+    def _fit_mismatch(self, slot: str, column: Column, value: Any) -> Values:
+        reading, is_exact = natural_reading(value, column.kind, column.takes_first)
+        self.mismatches += not (is_exact and column.takes_first)
+        fitted = {} if reading is None else {slot: reading}
+        if is_exact:
+            return fitted
+        return fitted | (
+            {f"{slot}:text": value} if isinstance(value, str) else {f"{slot}:json": as_json(value)}
         )
-        place = (self.schema, self.name, column.name, position, column.kind, slot)
-        return (*place, *(without_nul(text) if text else None for text in origin))
-
-    def _save_identity(self) -> None:
-        owner = (self.capture, str(self.resource_id), self.part)
-        row = (*owner, self.schema, self.name, self.key_name, self.losses, self.generation)
-        self.database.upsert(bookkeeping_table(self.database, "tables"), _IDENTITY_COLUMNS, 3, [row])
 
     def _definition(self, column: Column) -> str:
         return f"{quote(column.name)} {self.database.types[column.kind]}"
 
-    def _alter_to_add(self, column: Column) -> None:
-        self.database.execute(f"ALTER TABLE {self.sql} ADD COLUMN {self._definition(column)}")
+    def _index_name(self, column: Column) -> str:
+        return f"_airtable_{stable_number(self.key_name, column.name) % 2**64:016x}"
+
+    def _restore_index(self, column: Column) -> None:
+        if column.is_indexed:
+            self.database.create_index(self.identity, self._index_name(column), column.name)
 
 
-def load_owned_tables(database: Database) -> list[OwnedTable]:
-    """The tables of every capture, as the bookkeeping lists them."""
-    tables = {}
-    sql = f"SELECT {column_list(_IDENTITY_COLUMNS)} FROM {bookkeeping_table(database, 'tables')}"
-    for capture, resource_id, *rest in database.execute(sql):
-        table = OwnedTable(database, capture, ResourceId.parse(resource_id), *rest)
-        tables[table.schema, table.name] = table
-    catalog = bookkeeping_table(database, "catalog")
-    sql = f"SELECT sql_schema, sql_table, slot, sql_column, kind FROM {catalog} ORDER BY position"
-    for schema, name, slot, column, kind in database.execute(sql):
-        tables[schema, name].columns[slot] = Column(column, kind)
-    return [tables[place] for place in sorted(tables)]
+def storable_name(database: Database, stem: str, noun: str, airtable_id: str) -> str:
+    """The stem, without the letters that the database's encoding lacks."""
+    if database.can_hold(stem):
+        return stem
+    return snake_case_or_id(database.storable(stem), noun, airtable_id)
 
 
-def field_id_of(slot: str) -> str:
-    """The field whose values fill a slot."""
-    return slot.partition(".")[0].partition(":")[0]
+def _key_value(stored: Any, kind: str) -> Any:
+    return stored_value(stored, kind) if kind == "datetime" and not stored.endswith("Z") else stored

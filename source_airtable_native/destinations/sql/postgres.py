@@ -1,33 +1,54 @@
-"""PostgreSQL, through psycopg."""
+"""PostgreSQL's dialect, and what its errors mean."""
 
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import codecs
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
+import orjson
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
-from psycopg.types.string import TextLoader
+from psycopg import errors
 
 from ...errors import DestinationError, SettingsError
-from .database import Database, Row, RowsRefused, TableBusy, column_list, placeholders, quote, stable_number
-
-_BAD_URL = (
-    "The PostgreSQL URL is malformed. Write postgresql://user:password@host:port/database, and "
-    "percent-encode any @ : / ? # % or space in the password. Options follow a ?, and are joined by &."
+from .database import (
+    Database,
+    DatabaseUnavailable,
+    Row,
+    RowsRefused,
+    TableBusy,
+    TableIdentity,
+    column_list,
+    on_conflict,
+    placeholders,
+    quote,
+    stable_number,
 )
-_FREE_TEXT = ("password", "sslpassword", "options", "passfile", "sslcert", "sslkey", "sslrootcert")
-
+from .lease import Lease
+from .postgres_connection import PostgresConnection
+from .postgres_url import connection_settings
+from .values import as_ascii_json, as_json
 
 # The classes of SQLSTATE that concern the connection or the server, rather than one table.
-_SERVER_ERRORS = ("08", "25", "28", "3D", "53", "57", "58", "XX")
-_WAITED_IN_VAIN = (
-    psycopg.errors.DeadlockDetected,
-    psycopg.errors.LockNotAvailable,
-    psycopg.errors.QueryCanceled,
+_SERVER_ERRORS = ("08", "25", "28", "3D", "53", "57", "58")
+_OUTAGES = ("08", "25006", "25P03", "53300", "57P")
+_WAITED_IN_VAIN = (errors.DeadlockDetected, errors.LockNotAvailable, errors.QueryCanceled)
+_LOGIN_REFUSALS = ("authentication", "no password", "does not exist", "no such database")
+
+# This is shorter than `deadlock_timeout` usually is, so in a deadlock it is never the other side that fails.
+_WAIT_FOR_ROWS = "SET LOCAL lock_timeout = '700ms'"
+# Every other query of a table queues behind a statement that waits to alter it.
+_WAIT_FOR_TABLE = "SET LOCAL lock_timeout = '50ms'"
+_FORMATS = "SET LOCAL datestyle = 'ISO'; SET LOCAL timezone = 'UTC'; SET LOCAL extra_float_digits = 3"
+_BEGIN_READING = f"BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY; {_FORMATS}"
+# The server must end the transaction of a writer that has vanished, since it holds the lease's row.
+_BEGIN_WRITING = (
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; {_FORMATS}; {_WAIT_FOR_ROWS}; "
+    "SET LOCAL idle_in_transaction_session_timeout = '20s'"
 )
-_LONGEST_LOCK_WAIT = "2s"
-_LOGIN_REFUSALS = ("authentication", "no password", "does not exist")
+
+_ROWS_PER_STATEMENT = 5000
+_UNICODE_ENCODINGS = ("UTF8", "SQL_ASCII")  # The second stores whatever bytes it is given.
 
 
 class Postgres(Database):
@@ -35,6 +56,7 @@ class Postgres(Database):
 
     types: ClassVar = {
         "text": "TEXT",
+        "decimal": "NUMERIC",
         "number": "DOUBLE PRECISION",
         "integer": "BIGINT",
         "boolean": "BOOLEAN",
@@ -42,80 +64,168 @@ class Postgres(Database):
         "datetime": "TIMESTAMPTZ",
         "json": "JSONB",
     }
-    holds_nul = False
+    byte_order = 'COLLATE "C"'
+    locks_by_file = False
+    holds_any_text = False
     driver_error = psycopg.Error
 
     def __init__(self, url: str, home: str | None, capture: str | None) -> None:
         """Without a `home`, it is where the capture has been before, else the default schema."""
-        settings = _settings(url)
-        self._password = str(settings.get("password") or "")
+        settings = connection_settings(url)
         self.label = f"PostgreSQL database {settings.get('dbname', '')}".strip()
+        self._password = str(settings.get("password") or "")
+        self._connection = PostgresConnection(settings)
+        self._names_by_schema: dict[str, set[str]] = {}
+        self._known_schemas: set[str] = set()
+        self._cursor_numbers = itertools.count()
         with self._plain_errors():
-            self._connection = psycopg.connect(**settings, autocommit=True)
-            self._connection.adapters.register_loader("jsonb", TextLoader)
-            self.home = home or self._find_home(capture)
+            sql = "SELECT current_setting('server_encoding'), coalesce(current_schema(), 'public')"
+            ((encoding, default_schema),) = self.execute(sql)
+            self._is_unicode = encoding in _UNICODE_ENCODINGS
+            self._narrow_codec = _codec_of(encoding)
+            self.home = home or self._find_home(capture, default_schema)
 
     @contextmanager
     def transaction(self, *, read_only: bool = False) -> Iterator[None]:
-        with self._plain_errors(), self._connection.transaction():
-            if read_only:
-                self.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self._names_by_schema.clear()
+        self._known_schemas.clear()
+        with self._plain_errors(), self._undone_by("ROLLBACK"):
+            self.run(_BEGIN_READING if read_only else _BEGIN_WRITING)
             yield
+            self.execute("COMMIT")
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
+        self.execute("SAVEPOINT part")
         try:
-            with self._connection.transaction():
-                self.execute(f"SET LOCAL lock_timeout = '{_LONGEST_LOCK_WAIT}'")
+            with self._undone_by("ROLLBACK TO part; RELEASE part"):
                 yield
                 # A user's deferred constraint would otherwise fail at the commit, which all tables share.
-                self.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED")
-        except _WAITED_IN_VAIN as error:
-            raise TableBusy(
-                f"Its table in {self.label} is busy: {self._cause(error)}. It is tried again. If this lasts, "
-                "end the transaction that holds the table."
-            ) from None
+                self.execute("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED; RELEASE part")
         except psycopg.Error as error:
-            if self._connection.broken or (error.sqlstate or "").startswith(_SERVER_ERRORS):
+            self._known_schemas.clear()
+            if self._connection.is_lost:
+                raise
+            if isinstance(error, _WAITED_IN_VAIN):
+                raise TableBusy(
+                    f"Its table in {self.label} is busy: {self._cause(error)}. It is tried again. If this "
+                    "lasts, end the transaction that holds the table."
+                ) from None
+            if (error.sqlstate or "").startswith(_SERVER_ERRORS):
                 raise
             remedy = _remedy_for_settings(error) or "Fix that in the database."
             raise RowsRefused(f"{self.label} refuses its rows: {self._cause(error)}. {remedy}") from None
 
     def execute(self, sql: str, *parameters: Any) -> list[Row]:
-        # Not prepared: a plan made while a table was small would go on scanning it whole.
-        cursor = self._connection.execute(sql.replace("?", "%s"), parameters, prepare=False)
-        return list(cursor.fetchall()) if cursor.description else []
+        self._connection.queue(sql, *parameters)
+        return self._connection.send()
+
+    def run(self, sql: str, *parameters: Any) -> None:
+        self._connection.queue_or_send(sql, *parameters)
+
+    def run_many(self, sql: str, rows: list[Row]) -> None:
+        for row in rows:
+            self.run(sql, *row)
+
+    def alter(self, sql: str, *parameters: Any) -> None:
+        self.run(f"{_WAIT_FOR_TABLE}; {sql}; {_WAIT_FOR_ROWS}", *parameters)
 
     def stream(self, sql: str) -> Iterator[Row]:
-        with self._connection.cursor("stream") as cursor:
-            cursor.itersize = 5000
-            yield from cursor.execute(sql)
+        cursor = f"rows_{next(self._cursor_numbers)}"
+        self.run(f"DECLARE {cursor} NO SCROLL CURSOR FOR {sql}")
+        while True:
+            rows = self.execute(f"FETCH {_ROWS_PER_STATEMENT} FROM {cursor}")
+            yield from rows
+            if len(rows) < _ROWS_PER_STATEMENT:
+                break
+        self.run(f"CLOSE {cursor}")
 
-    def execute_many(self, sql: str, rows: list[Row]) -> None:
-        if rows:
-            self._connection.cursor().executemany(sql.replace("?", "%s"), rows)
+    def upsert(
+        self, table: str, kinds: Mapping[str, str], keys: int, rows: list[Row], *, spare_equal: bool = False
+    ) -> None:
+        # Many rows in one JSON array cost both sides far less than a statement for each.
+        values = ", ".join(
+            f"(item ->> {place})::{self.types[kind]}" for place, kind in enumerate(kinds.values())
+        )
+        sql = (
+            f"INSERT INTO {table} AS stored ({column_list(kinds)}) "
+            f"SELECT {values} FROM jsonb_array_elements(?) AS item "
+            + on_conflict("stored", list(kinds), keys, "IS DISTINCT FROM" if spare_equal else None)
+        )
+        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+            self.run(sql, as_json(rows[start : start + _ROWS_PER_STATEMENT]))
 
-    def try_lock(self, capture: str) -> bool:
-        with self._plain_errors():
-            return bool(
-                self.execute("SELECT pg_try_advisory_lock(?)", stable_number(self.home, capture))[0][0]
-            )
+    def writer_lock(self, capture: str) -> Lease:
+        return Lease(self, capture)
+
+    def lock_format(self, capture: str) -> bool:
+        self.run("SET LOCAL lock_timeout = '30s'")
+        self.run(f"SELECT pg_advisory_xact_lock({stable_number(self.home)}); {_WAIT_FOR_ROWS}")
+        self._names_by_schema.clear()
+        return bool(self.column("SELECT pg_try_advisory_xact_lock(?)", stable_number(self.home, capture))[0])
 
     def exists(self, schema: str, name: str) -> bool:
-        return bool(self.execute("SELECT to_regclass(?) IS NOT NULL", quote(schema, name))[0][0])
+        if schema not in self._names_by_schema:
+            sql = "SELECT relname FROM pg_class WHERE relnamespace = to_regnamespace(?)"
+            self._names_by_schema[schema] = set(self.column(sql, quote(schema)))
+        return name in self._names_by_schema[schema]
 
-    def has_key(self, schema: str, name: str, key_name: str) -> bool:
-        sql = "SELECT 1 FROM pg_constraint WHERE conrelid = to_regclass(?) AND conname = ?"
-        return bool(self.execute(sql, quote(schema, name), key_name))
+    def describe(self, tables: Sequence[TableIdentity]) -> dict[TableIdentity, set[str]]:
+        sql = (
+            "SELECT nspname, relname, conname, array_agg(attname::text) FROM pg_constraint "
+            "JOIN pg_class ON pg_class.oid = conrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace "
+            "JOIN pg_attribute ON attrelid = conrelid AND NOT attisdropped "
+            "WHERE conname = ANY (?::name[]) GROUP BY 1, 2, 3"
+        )
+        rows = self.execute(sql, [table.key_name for table in tables]) if tables else []
+        return {TableIdentity(schema, name, key): set(columns) for schema, name, key, columns in rows}
 
-    def column_names(self, schema: str, name: str) -> set[str]:
-        sql = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(?) AND NOT attisdropped"
-        return set(self.column(sql, quote(schema, name)))
+    def require(self, table: TableIdentity) -> None:
+        sql = "SELECT 1 / count(*) FROM pg_constraint WHERE conrelid = to_regclass(?) AND conname = ?"
+        self.run(sql, quote(table.schema, table.name), table.key_name)
 
     def ensure_schema(self, schema: str) -> None:
+        if schema in self._known_schemas:
+            return
         # IF NOT EXISTS would need the right to create schemas even when this one is there.
         if not self.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", schema):
-            self.execute(f"CREATE SCHEMA {quote(schema)}")
+            self.run(f"CREATE SCHEMA {quote(schema)}")
+        self._known_schemas.add(schema)
+
+    def create_index(self, table: TableIdentity, name: str, column: str) -> None:
+        self.alter(
+            f"CREATE INDEX IF NOT EXISTS {name} ON {quote(table.schema, table.name)} ({quote(column)})"
+        )
+
+    def views_of(self, table: TableIdentity, column: str) -> list[str]:
+        sql = (
+            "SELECT DISTINCT ev_class::regclass::text FROM pg_depend "
+            "JOIN pg_rewrite ON classid = 'pg_rewrite'::regclass AND pg_rewrite.oid = objid "
+            "JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid "
+            "WHERE refobjid = to_regclass(?) AND attname = ? ORDER BY 1"
+        )
+        return self.column(sql, quote(table.schema, table.name), column)
+
+    def retype(self, table: TableIdentity, column: str, old_kind: str, new_kind: str) -> None:
+        name = quote(table.schema, table.name)
+        self.alter(f"ALTER TABLE {name} ALTER COLUMN {quote(column)} TYPE {self.types[new_kind]} USING NULL")
+
+    def comment(self, table: TableIdentity, column: str | None, text: str | None) -> None:
+        if column:
+            self.alter(f"COMMENT ON COLUMN {quote(table.schema, table.name, column)} IS ?", text)
+        else:
+            self.alter(f"COMMENT ON TABLE {quote(table.schema, table.name)} IS ?", text)
+
+    def can_hold(self, value: Any) -> bool:
+        if type(value) is str:
+            return "\x00" not in value and (self._is_unicode or self._can_encode(value))
+        if type(value) not in (list, dict):
+            return True
+        content = orjson.dumps(value)
+        return b"\\u0000" not in content and (self._is_unicode or self._can_encode(content.decode()))
+
+    def escaped(self, value: Any) -> str:
+        return as_json(value) if self._is_unicode else as_ascii_json(value)
 
     def compact(self, tables: Mapping[str, Mapping[str, Any]]) -> None:
         for table, placeholder in tables.items():
@@ -137,10 +247,12 @@ class Postgres(Database):
     def close(self) -> None:
         self._connection.close()
 
-    def _find_home(self, capture: str | None) -> str:
+    def _can_encode(self, text: str) -> bool:
+        return text.encode(self._narrow_codec, errors="ignore").decode(self._narrow_codec) == text
+
+    def _find_home(self, capture: str | None, default: str) -> str:
         sql = "SELECT table_schema FROM information_schema.tables WHERE table_name = '_airtable_captures'"
         homes: list[str] = [schema for schema in sorted(self.column(sql)) if self._holds(schema, capture)]
-        default: str = self.column("SELECT coalesce(current_schema(), 'public')")[0]
         if not homes or default in homes:
             return default
         if len(homes) > 1:
@@ -154,6 +266,17 @@ class Postgres(Database):
         return not capture or bool(self.execute(sql, capture))
 
     @contextmanager
+    def _undone_by(self, sql: str) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._connection.discard()
+            if not self._connection.is_lost:
+                with suppress(psycopg.OperationalError):  # The first failure says more.
+                    self.execute(sql)
+            raise
+
+    @contextmanager
     def _plain_errors(self) -> Iterator[None]:
         try:
             yield
@@ -162,9 +285,15 @@ class Postgres(Database):
             if remedy := _remedy_for_settings(error):
                 raise SettingsError(f"{problem} {remedy}") from None
             remedy = "Fix that" if error.sqlstate else "Check that the server runs and can be reached"
-            if isinstance(error, psycopg.errors.DiskFull):
+            if isinstance(error, errors.DiskFull):
                 remedy = "Free some space on the server"
-            raise DestinationError(f"{problem} {remedy}, and run it again. Nothing is lost.") from None
+            remedy += ", and run it again. Nothing is lost."
+            if self._connection.is_lost or (error.sqlstate or "").startswith(_OUTAGES):
+                self._connection.close()  # After a failover, only a new connection reaches the new primary.
+                raise DatabaseUnavailable(problem, remedy) from None
+            if isinstance(error, _WAITED_IN_VAIN):
+                raise DatabaseUnavailable(problem, remedy) from None
+            raise DestinationError(f"{problem} {remedy}") from None
 
     def _cause(self, error: psycopg.Error) -> str:
         """The error's first line. The later ones can quote a row."""
@@ -174,39 +303,18 @@ class Postgres(Database):
 
 def _remedy_for_settings(error: psycopg.Error) -> str | None:
     """What the user must change, if trying again cannot help."""
-    if isinstance(error, psycopg.errors.InsufficientPrivilege):
+    if isinstance(error, errors.InsufficientPrivilege):
         return "Grant the right, or give --schema one that the user owns."
-    if isinstance(error, psycopg.errors.ProgramLimitExceeded | psycopg.errors.TooManyColumns):
+    if isinstance(error, errors.ProgramLimitExceeded | errors.TooManyColumns):
         return "Capture fewer fields, with fields or exclude_fields."
     if not error.sqlstate and any(words in str(error) for words in _LOGIN_REFUSALS):
         return "Check the URL's user, password and database."
     return None
 
 
-def _settings(url: str) -> dict[str, Any]:
-    """The URL as the driver's settings. The driver's own messages would quote a misplaced password."""
+def _codec_of(encoding: str) -> str:
+    """Python's name for a server's encoding. Every encoding holds ASCII."""
     try:
-        settings = conninfo_to_dict(url)
-    except (psycopg.Error, UnicodeError):
-        raise SettingsError(_BAD_URL) from None
-    if _has_misplaced_password(url, settings):
-        raise SettingsError(_BAD_URL)
-    return {
-        "connect_timeout": 15,
-        "application_name": "source-airtable-native",
-        **settings,
-        "client_encoding": "utf8",
-    }
-
-
-def _has_misplaced_password(url: str, settings: Mapping[str, Any]) -> bool:
-    """Whether a part of the URL holds characters that show it was cut in the wrong place."""
-    user_and_password = url.partition("://")[2].partition("?")[0].rpartition("@")[0]
-    if re.search("[@/]", user_and_password):
-        return True
-    forbidden = {"host": "[=&@]", "port": "[^0-9,]", "user": "[=&:]", "dbname": "[=&:@]"}
-    return any(
-        re.search(forbidden.get(key, "[=&]"), str(value))
-        for key, value in settings.items()
-        if key not in _FREE_TEXT
-    )
+        return codecs.lookup(encoding.replace("WIN", "cp").replace("KOI8", "koi8_")).name
+    except LookupError:
+        return "ascii"

@@ -1,30 +1,51 @@
 """`--purge-excluded`: erases the values of private fields that were stored before they became private."""
 
 import logging
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import orjson
 
 from ...engine.privacy.erasures import Erasure
 from ...engine.table.hashing import could_be_hashed
-from ...settings.resource_id import ResourceId
-from .bookkeeping import bookkeeping_table, ledger_key
-from .database import column_list, quote
-from .owned_table import HISTORY_PART, OWN_PART, Column, OwnedTable, field_id_of
+from ...settings.resource_id import TABLES_ID, ResourceId
+from .capture_tables import CaptureTables
+from .columns import Column, field_id_of, root_of
+from .database import Database, column_list, quote
+from .formats import bookkeeping_table, ledger_key
+from .losses import note_loss
+from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, Values
 from .values import as_json, timestamp
 
 log = logging.getLogger(__name__)
 
+_RECORD_ID = re.compile("rec[0-9A-Za-z]{14}")
 
-def purge_records(tables: Mapping[str, OwnedTable], erasure: Erasure) -> int:
+
+def purge(tables: CaptureTables, erasures: Mapping[ResourceId, Erasure]) -> int:
+    """Erases private values from a capture's tables, and returns how many there were."""
+    erased = _purge_metadata(tables.of(TABLES_ID).by_part, erasures)
+    for resource_id, erasure in erasures.items():
+        erased += _purge_records(tables.of(resource_id).by_part, erasure)
+    return erased
+
+
+def compact_after_purge(database: Database, tables: CaptureTables, purged: Iterable[ResourceId]) -> None:
+    """Rewrites the storage that still holds the erased values. It runs outside a transaction."""
+    present = [table for resource_id in (*purged, TABLES_ID) for table in tables.of(resource_id).present]
+    bookkeeping: dict[str, Values] = {bookkeeping_table(database, name): {} for name in ("catalog", "ledger")}
+    database.compact({table.sql: table.placeholder_key() for table in present} | bookkeeping)
+
+
+def _purge_records(tables: Mapping[str, OwnedTable], erasure: Erasure) -> int:
     """Erases from one binding's tables, given by part. Returns the number of values and child rows erased."""
     erased = 0
     for part, table in tables.items():
         if not table.present:
             continue
         if part in (OWN_PART, HISTORY_PART):
-            erased += _purge_columns(table, erasure)
+            erased += _purge_columns(table, erasure) + _purge_former_fields(table, tables[OWN_PART], erasure)
         elif part in erasure.removed or part in erasure.hashed:  # A hashed field has no child rows.
             erased += _count(table, "1 = 1")
             table.database.execute(f"DELETE FROM {table.sql}")
@@ -46,7 +67,7 @@ def _purge_columns(table: OwnedTable, erasure: Erasure) -> int:
             erased += _erase(table, column, f"{written} < ?", timestamp(since))
             erased += _erase_values(table, column, lambda value: not could_be_hashed(value))
         elif field_id in erasure.private_as_text:
-            erased += _erase_values(table, column, lambda value: isinstance(value, str))
+            erased += _erase_values(table, column, _shows_names)
         elif field_id in erasure.formerly_derived:
             erased += _erase(table, column, "1 = 1")  # The current values are read again.
         elif field_id.startswith("fld") and field_id not in erasure.existing:
@@ -54,8 +75,30 @@ def _purge_columns(table: OwnedTable, erasure: Erasure) -> int:
     return erased
 
 
-def _warn_of_deleted_field(table: OwnedTable, column: Column, field_id: str) -> None:
-    if _count(table, f"{quote(column.name)} IS NOT NULL"):
+def _shows_names(link: Any) -> bool:
+    """Whether a link's value was captured as text, whatever type its column has had since."""
+    items = link if isinstance(link, list) else [link]
+    return any(isinstance(item, str) and not _RECORD_ID.fullmatch(item) for item in items)
+
+
+def _purge_former_fields(table: OwnedTable, own: OwnedTable, erasure: Erasure) -> int:
+    """A column that another field has taken over still holds the deleted one's values in its older rows."""
+    erased = 0
+    for slot, column in table.columns.items():
+        root = own.columns.get(root_of(slot))
+        for field_id, until in root.former_fields.items() if root else ():
+            is_older = f"{'_valid_from' if table.part else '_synced_at'} < '{until}'"
+            if field_id in erasure.removed or field_id in erasure.hashed:
+                erased += _erase(table, column, is_older)
+            else:
+                _warn_of_deleted_field(table, column, field_id, is_older)
+    return erased
+
+
+def _warn_of_deleted_field(
+    table: OwnedTable, column: Column, field_id: str, condition: str = "1 = 1"
+) -> None:
+    if _count(table, f"{quote(column.name)} IS NOT NULL AND {condition}"):
         log.warning(
             "%s.%s holds values of a field that was deleted in Airtable, so what it was computed from is "
             "unknown. To erase them, add %s to the table's exclude_fields, and purge again.",
@@ -79,7 +122,7 @@ def _erase_values(table: OwnedTable, column: Column, is_private: Callable[[Any],
         for value, *key in table.database.stream(_select_filled(table, quote(column.name)))
         if is_private(orjson.loads(value) if column.kind == "json" else value)
     ]
-    table.database.execute_many(f"{_update(table, column)} WHERE {_by_key(table)}", clear)
+    table.database.run_many(f"{_update(table, column)} WHERE {_by_key(table)}", clear)
     return len(clear)
 
 
@@ -101,10 +144,10 @@ def _send_again(table: OwnedTable) -> None:
     table.database.execute(
         f"UPDATE {bookkeeping_table(table.database, 'ledger')} SET digest = '-' WHERE binding = ?", binding
     )
-    table.note_loss()
+    note_loss(table)
 
 
-def purge_metadata(tables: Mapping[str, OwnedTable], erasures: Mapping[ResourceId, Erasure]) -> int:
+def _purge_metadata(tables: Mapping[str, OwnedTable], erasures: Mapping[ResourceId, Erasure]) -> int:
     """Erases private fields' definitions from the `tables` binding, whose row ids are resource ids."""
     erased = 0
     for part, table in tables.items():
@@ -126,7 +169,7 @@ def _purge_definitions(table: OwnedTable, erasures: Mapping[ResourceId, Erasure]
                     field.pop("options", None)
             if fields != orjson.loads(stored):
                 changed.append((as_json(fields), *key))
-    table.database.execute_many(f"UPDATE {table.sql} SET {name} = ? WHERE {_by_key(table)}", changed)
+    table.database.run_many(f"UPDATE {table.sql} SET {name} = ? WHERE {_by_key(table)}", changed)
     return len(changed)
 
 
@@ -138,11 +181,11 @@ def _purge_definition_rows(table: OwnedTable, erasures: Mapping[ResourceId, Eras
     removed = [row for row, erasure in guarded if row[1] in erasure.removed]
     hashed = [row for row, erasure in guarded if row[1] in erasure.hashed]
     condition = f"record_id = ? AND {field_column} = ?"
-    table.database.execute_many(f"DELETE FROM {table.sql} WHERE {condition}", removed)
+    table.database.run_many(f"DELETE FROM {table.sql} WHERE {condition}", removed)
     for slot, column in table.columns.items():
         if slot.startswith(".options"):
             sql = f"UPDATE {table.sql} SET {quote(column.name)} = NULL WHERE {condition}"
-            table.database.execute_many(sql, hashed)
+            table.database.run_many(sql, hashed)
     return len(removed)
 
 

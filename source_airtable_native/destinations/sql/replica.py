@@ -1,67 +1,109 @@
-"""Turns one binding's documents into rows."""
+"""Keeps one binding's tables in line with its schema and its documents."""
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
 from ...engine.commits import TableSchema
+from ...settings.resource_id import RECORDS
 from .binding_tables import BindingTables
 from .bookkeeping import Layout
+from .catalog import Labels
 from .children import declare_children, write_children
-from .column_sources import column_sources, filled_values, row_id
+from .column_sources import ERRORED_SLOT, column_sources, row_id
+from .columns import field_id_of
+from .comparison import compare_rows
 from .database import placeholders, quote
 from .history import write_versions
-from .owned_table import Column, Labels, field_id_of
+from .names import is_plainly_spelled
+from .retyping import fill_second_column, fit_columns, take_over_columns
+from .rows import RecordRows, RowMaker
 
 
 class Replica:
     """The SQL copy of one binding, under one version of its schema."""
 
     def __init__(self, tables: BindingTables, layout: Layout, schema: TableSchema | None) -> None:
+        self.blocked: list[str] = []
+        """A sentence for each column that cannot be retyped."""
         self._tables = tables
         self._layout = layout
         self._schema = schema
         self._sources = {source.slot: source for source in column_sources(tables.resource_id, schema)}
+        self._maker: RowMaker
 
-    def declare(self, binding: Binding, base_name: str | None, now: str) -> None:
-        """Creates the binding's tables, and gives every field its column, even one that is empty."""
+    def declare(self, binding: Binding, base_name: str | None, now: str, retypes_all: bool) -> None:
+        """Creates the binding's tables, and gives every field a column of its type, even an empty field."""
         tables = self._tables
-        fields = {slot: source.field for slot, source in self._sources.items() if source.field}
-        tables.labels = Labels(base_name, self._schema.table_name if self._schema else None, fields)
+        schema = self._schema
+        tables.labels = Labels(base_name, sources=self._sources)
+        if schema:
+            tables.labels = Labels(base_name, schema.table_name, schema.description, self._sources)
         tables.name_own(binding, self._layout.schema)
-        self._inherit_columns()
-        for source in self._sources.values():
-            tables.own.add_column(source.slot, source.stem, source.kind)
-        if self._layout.soft_deletes:
-            tables.own.add_column("_deleted_at", "_deleted_at", "datetime")
-        if not tables.own.present:
+        has_rows = tables.own.present
+        second_slots = (
+            take_over_columns(tables, self._sources.values(), schema.field_ids, now) if schema else []
+        )
+        self._add_columns()
+        self.blocked = fit_columns(tables, self._sources, retypes_all)
+        for slot in second_slots:
+            fill_second_column(tables, slot)
+        if not has_rows:
             tables.create_own(now)
         if self._layout.child_tables:
-            declare_children(tables, self._sources.values())
+            declare_children(tables, self._sources.values(), has_rows)
         if self._layout.history:
             tables.history()
         tables.save()
+        self._maker = RowMaker(tables, self._sources, self._layout.child_tables)
 
-    def write(self, documents: list[Json], now: str) -> None:
-        """Stores whole records and tombstones, each for a different record."""
+    def write(self, documents: list[Json], now: str) -> int:
+        """Stores whole records and tombstones, each for a different record.
+
+        Returns how many values did not match their column's type.
+        """
+        resource_id = self._tables.resource_id
+        gone = [row_id(resource_id, each) for each in documents if each["_meta"]["op"] == "d"]
+        records = [self._maker.rows_of(each) for each in documents if each["_meta"]["op"] != "d"]
+        mismatches_before = self._tables.own.mismatches
+        self._write_rows(records, gone, now)
+        return self._tables.own.mismatches - mismatches_before
+
+    def repair(self, documents: list[Json], now: str) -> int:
+        """Writes those of the records whose rows are missing or different, and returns how many they are."""
+        records = [self._maker.rows_of(document) for document in documents]
+        found = compare_rows(self._tables, self._sources, records)
+        damaged_ids = found.missing | found.different
+        damaged = [record for record in records if record.own["id"] in damaged_ids]
+        if damaged:
+            self._write_rows(damaged, [], now)
+        return len(damaged)
+
+    def _add_columns(self) -> None:
+        own = self._tables.own
+        if self._tables.resource_id.kind == RECORDS:
+            own.add_column(ERRORED_SLOT, ERRORED_SLOT, "json")
+        sources = self._sources.values()
+        new_slots = self._sources.keys() - own.columns.keys()
+        # Where two names come out alike, the order of the fields must not decide who gets which.
+        claims = sorted(
+            (not is_plainly_spelled(each.field.name), each.slot) for each in sources if each.field
+        )
+        own.add_columns([(each.slot, each.stem, each.kind) for each in sources], [slot for _, slot in claims])
+        for slot in new_slots:
+            own.columns[slot].chosen_for = self._sources[slot].type_name
+        if self._layout.soft_deletes:
+            own.add_column("_deleted_at", "_deleted_at", "datetime")
+        for slot, column in own.columns.items():
+            if field_id_of(slot) in (self._schema.field_ids if self._schema else ()):
+                column.field_name = None  # That of a captured field is noted again, and no other may be kept.
+
+    def _write_rows(self, records: list[RecordRows], gone: list[str], now: str) -> None:
         tables = self._tables
-        resource_id = tables.resource_id
         outline_before = tables.outline
-        gone = []
-        records = {}
-        rows = []
-        for document in documents:
-            record_id = row_id(resource_id, document)
-            if document["_meta"]["op"] == "d":
-                gone.append(record_id)
-                continue
-            values = filled_values(resource_id, document)
-            records[record_id] = values
-            rows.append(
-                {"id": record_id, "created_time": document.get("createdTime"), "_synced_at": now, **values}
-            )
-
+        for record in records:
+            record.own["_synced_at"] = now
+        tables.own.write([record.own for record in records])
         if self._layout.child_tables:
-            write_children(tables, self._sources, rows, [] if self._layout.soft_deletes else gone)
-        tables.own.write(rows)
+            write_children(tables, self._sources, records, [] if self._layout.soft_deletes else gone)
         if gone:
             self._delete(gone, now)
         if self._layout.history:
@@ -75,20 +117,6 @@ class Replica:
         if self._layout.soft_deletes:
             deleted_at = quote(own.columns["_deleted_at"].name)
             sql = f"UPDATE {own.sql} SET {deleted_at} = ?, _synced_at = ? WHERE {is_gone}"
-            own.database.execute(sql, now, now, *record_ids)
+            own.database.run(sql, now, now, *record_ids)
         else:
-            own.database.execute(f"DELETE FROM {own.sql} WHERE {is_gone}", *record_ids)
-
-    def _inherit_columns(self) -> None:
-        """Where the whole Airtable table has been replaced, its fields take the columns of their names."""
-        columns = self._tables.own.columns
-        old_fields = {
-            column: slot
-            for slot, column in columns.items()
-            if slot.startswith("fld") and field_id_of(slot) == slot
-        }
-        if not self._schema or self._schema.field_ids.intersection(old_fields.values()):
-            return
-        for source in self._sources.values():
-            if old_id := old_fields.pop(Column(source.stem, source.kind), None):
-                self._tables.replace_field(old_id, source.slot)
+            own.database.run(f"DELETE FROM {own.sql} WHERE {is_gone}", *record_ids)

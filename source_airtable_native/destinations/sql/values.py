@@ -1,10 +1,15 @@
-"""Fits a cell's value into a column of some kind."""
+"""Fits a cell's value into a column of some kind, and reads it back."""
 
+import json
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
 
 import orjson
+
+_MIDNIGHT = "T00:00:00.000Z"
 
 
 def _number(value: Any) -> float | None:
@@ -13,6 +18,10 @@ def _number(value: Any) -> float | None:
 
 def _integer(value: Any) -> int | None:
     return value if type(value) is int and abs(value) < 2**63 else None
+
+
+def _decimal(value: Any) -> float | None:
+    return value if _integer(value) is not None else _number(value)
 
 
 def _date(value: Any) -> str | None:
@@ -36,8 +45,15 @@ def as_json(value: Any) -> str:
     return orjson.dumps(value).decode()
 
 
+def as_ascii_json(value: Any) -> str:
+    """The value as JSON text that a database of any encoding can hold."""
+    text = as_json(value)
+    return text if text.isascii() else json.dumps(orjson.loads(text), separators=(",", ":"))
+
+
 CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "text": lambda value: value if type(value) is str else None,
+    "decimal": _decimal,
     "number": _number,
     "integer": _integer,
     "boolean": lambda value: value if type(value) is bool else None,
@@ -48,21 +64,78 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
 """By kind: what the driver is given for a value that is not null, or None if it does not fit."""
 
 
-def has_nul(value: Any) -> bool:
-    """Whether the value holds the NUL character anywhere."""
-    if type(value) is str:
-        return "\x00" in value
-    return type(value) in (list, dict) and b"\\u0000" in orjson.dumps(value)
+def natural_reading(value: Any, kind: str, takes_first: bool = False) -> tuple[Any, bool]:
+    """What a column of this kind can show of a value, if anything, and whether that loses nothing.
+
+    `takes_first` is for a single link or its lookup, which can hold several items all the same.
+    """
+    if (fitting := CONVERTERS[kind](value)) is not None:
+        return fitting, True
+    if isinstance(value, list):
+        return _read_list(value, kind, takes_first)
+    if isinstance(value, dict):
+        return None, False
+    if kind == "text":
+        return _as_text(value), True
+    if isinstance(value, str):
+        return _read_text(value, kind)
+    if kind == "integer" and _number(value) is not None and float(value).is_integer():
+        whole = _integer(int(value))
+        return whole, whole is not None
+    return None, False
 
 
-def without_nul(name: str) -> str:
-    """A name as PostgreSQL can store it."""
-    return name.replace("\x00", "\ufffd")
+def _read_list(value: list[Any], kind: str, takes_first: bool) -> tuple[Any, bool]:
+    items = [item for item in value if item is not None]
+    if len(items) == 1 or (items and takes_first):
+        reading, is_exact = natural_reading(items[0], kind)
+        return reading, is_exact and len(value) == 1
+    if kind == "text" and items and not any(isinstance(item, list | dict) for item in items):
+        return ", ".join(map(_as_text, items)), False
+    return None, not value
+
+
+def _read_text(text: str, kind: str) -> tuple[Any, bool]:
+    if kind == "date" and _datetime(text):
+        return text[:10], text.endswith(_MIDNIGHT)
+    if kind == "datetime" and _date(text):
+        return text + _MIDNIGHT, True
+    if kind == "boolean" and text in ("true", "false"):
+        return text == "true", True
+    if kind in ("decimal", "number", "integer") and text.isascii() and "_" not in text:
+        with suppress(ValueError):
+            number = float(text)
+            reading, _ = natural_reading(number, kind) if math.isfinite(number) else (None, False)
+            return reading, reading is not None and _as_text(number) == text
+    return None, False
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else as_json(value).removesuffix(".0")
+
+
+def stored_value(stored: Any, kind: str) -> Any:
+    """What a driver gave for a column, in the form that Airtable uses. Both databases give the same.
+
+    What someone has put there by hand, and is not of the column's kind, stays as it is.
+    """
+    with suppress(TypeError, ValueError):
+        if kind == "json":
+            return orjson.loads(stored)
+        if kind in ("decimal", "number"):
+            number = float(stored)
+            return int(number) if number.is_integer() and abs(number) < 2**53 else number
+        if kind == "boolean" and stored in (0, 1):
+            return bool(stored)
+        if kind == "datetime" and (moment := datetime.fromisoformat(stored)).tzinfo:
+            precision = "microseconds" if moment.microsecond % 1000 else "milliseconds"
+            return moment.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+    return stored
 
 
 def kind_of_value(value: Any) -> str:
     """The kind of column for a key of an object, which no schema describes."""
-    return {str: "text", bool: "boolean", int: "number", float: "number"}.get(type(value), "json")
+    return {str: "text", bool: "boolean", int: "decimal", float: "decimal"}.get(type(value), "json")
 
 
 def timestamp(time: float) -> str:

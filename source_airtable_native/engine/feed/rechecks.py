@@ -36,9 +36,7 @@ class Rechecks:
 
     @property
     def recomputed(self) -> set[str]:
-        """The records whose lookups the feed named in the last sync, so that no link need be
-        followed to them.
-        """
+        """The records whose lookups the feed has just named, so that no link need be followed to them."""
         return self._changed.recomputed
 
     @property

@@ -206,9 +206,7 @@ def _added(by_month: dict[str, int], month: str, calls: int) -> dict[str, int]:
 async def write_with_count(
     destination: Destination, state: State, budget: Budget, commits: list[Commit]
 ) -> list[Refusal]:
-    """Writes commits after the state's common part, which holds the count of calls and on which
-    they may rest.
-    """
+    """Writes the state's common part, which holds the count of calls, and then the commits."""
     with budget.storing():
         change = state.take_common_change()
-        return await destination.write([Commit(change), *commits] if change else commits)
+        return await destination.write([Commit(change), *commits] if change else commits, budget.balance.now)

@@ -33,9 +33,7 @@ def next_refresh(schedule: str, after: float) -> float:
 
 @cache
 def schedule_period(schedule: str) -> float:
-    """The mean seconds between two scheduled scans, from the firings of four weeks or the first few
-    hundred.
-    """
+    """The mean seconds between two scheduled scans, judged by at most four weeks of firings."""
     first = next_refresh(schedule, 0.0)
     latest = first
     firings = 0

@@ -129,9 +129,7 @@ class Timetable:
         return not budget.limits(resource_id.base_id) or affords_scan(budget.pace, budget.balance, pages)
 
     def due(self, key: Key, synced_at: float, round_at: float | None = None) -> float:
-        """When a binding is next due by its interval, given its last sync and the last round that
-        it was in.
-        """
+        """When a binding is next due by its interval, given its last sync and its last round."""
         base_id = self.loads[key].base_id
         if self.reads_everything or (self.is_single_run and not self._budget.limits(base_id)):
             return -math.inf

@@ -89,6 +89,19 @@ class Ledger:
             self.digests.update(digests)
             await self._commit([document for document, _ in updates.values()], digests, size)
 
+    async def check(self, unchanged: list[Json], size: int) -> None:
+        """Has the destination compare these records with what it holds."""
+        if not self._closed:
+            self._outbox.put(
+                Commit(StateChange(self.binding.id), self.binding, size=size, unchanged=unchanged)
+            )
+        await self._outbox.wait_for_room()
+
+    def end_check(self) -> None:
+        """Tells the destination that it has seen every record."""
+        if not self._closed:
+            self._outbox.put(Commit(self._state.take_change(self.binding.id), self.binding, ends_check=True))
+
     async def delete(
         self, keys: Iterable[str], tombstone: Callable[[str], Json], at: float | None = None
     ) -> None:

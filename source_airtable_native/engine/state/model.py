@@ -76,6 +76,8 @@ class Scan(BaseModel):
 
     patches: bool = True
     """Whether a change to computed cells alone is sent."""
+    checks: bool = False
+    """Whether the destination compares the unchanged records with what it holds."""
     slices: int = 0
     """Into how many equal ranges of ids it is cut, once that is decided."""
     done: list[int] = []
@@ -99,6 +101,8 @@ class ReadProgress(BaseModel):
     scan: Scan | None = None
     scanned_at: float | None = None
     """When the last scan began."""
+    checked_at: float | None = None
+    """When the last scan began that loaded or checked every row of the destination."""
     departed: int = 0
     """How many records of the ledger the last scan found gone, if deletes are not captured."""
     pages: int = 0
@@ -114,7 +118,7 @@ class ReadProgress(BaseModel):
     scan_is_deferred: bool = False
     """Whether the budget has put off a scan that a change to the fields or a gap in the feed asks for."""
     linked: list[str] = []
-    """The records to fetch because one that they link to has changed."""
+    """The records to fetch at the next sync, as when one that they link to has changed."""
     scan_request: ScanReason | None = pydantic.Field(default=None, exclude=True)
     """Why a scan has been asked for in this run."""
 

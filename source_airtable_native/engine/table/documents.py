@@ -19,8 +19,9 @@ NEW_IN_DOUBT = "?new"
 _TEXT_URL = re.compile(r"\(https?://[^)]*\)")
 
 # A ledger value is three digests in a row: editable cells, computed cells, and names of errored cells.
+LENGTH_WITHOUT_ERRORS = 16
 _EDITABLE = slice(0, 8)
-_ERRORED = slice(16, None)
+_ERRORED = slice(LENGTH_WITHOUT_ERRORS, None)
 
 
 def compare(

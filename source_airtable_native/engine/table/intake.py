@@ -39,6 +39,8 @@ class Intake:
     bulk: bool = False
     """Whether its calls give way to reads of fresh changes."""
     purpose: Purpose = Purpose.CHANGES
+    checks: bool = False
+    """Whether the destination also gets the unchanged records, to compare them with what it holds."""
 
     @property
     def query(self) -> Query:
@@ -82,16 +84,31 @@ class Intake:
         hash_cells(records, projection)
         updates = self._compare(records)
         self.ledger.tally.read += len(records)
-        if not updates:
+        unchanged = self._unchanged(records, updates) if self.checks else []
+        if not (updates or unchanged):
             return
-        if projection.privacy.guarded:
+        # An unchanged record has been sent as it is, so only a change can reveal anything.
+        if updates and projection.privacy.guarded:
             # A moment ago, someone may have turned a captured field into a formula of a private one.
             await self.watch.confirm()
-        self.watch.met_unknown_choice |= projection.has_unknown_choice(records)
-        self.on_changes(records, updates)
-        self.ledger.note_names(projection.names, bool(projection.resource.record_metadata))
+        page_bytes = sum(page.size for page in pages)
         overhead = _DOCUMENT_BYTES + len(projection.names) * _CELL_BYTES
-        await self.ledger.send(updates, size=sum(page.size for page in pages) + len(updates) * overhead)
+        if unchanged:
+            await self.ledger.check(unchanged, size=page_bytes + len(unchanged) * overhead)
+        if updates:
+            self.watch.met_unknown_choice |= projection.has_unknown_choice(records)
+            self.on_changes(records, updates)
+            self.ledger.note_names(projection.names, bool(projection.resource.record_metadata))
+            await self.ledger.send(updates, size=page_bytes + len(updates) * overhead)
+
+    def _unchanged(self, records: list[Json], updates: dict[str, Update]) -> list[Json]:
+        documents = {}
+        for record in records:
+            if record["id"] not in updates:
+                whole = compare(record, self.projection, None, returning=True, patches=True)
+                if whole and whole[1] == self.ledger.digests.get(record["id"]):
+                    documents[record["id"]] = whole[0]
+        return list(documents.values())
 
     def _compare(self, records: list[Json]) -> dict[str, Update]:
         digests = self.ledger.digests

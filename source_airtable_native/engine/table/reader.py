@@ -14,7 +14,7 @@ from ..connection import Connection
 from ..feed.feed import Feed
 from ..feed.pending import PendingChanges
 from ..feed.rechecks import Rechecks
-from ..schedule.intervals import schema_lifetime
+from ..schedule.intervals import next_refresh, schema_lifetime
 from ..schedule.notices import DEFERRED_SCAN_NOTICE
 from ..schedule.policy import Intervals
 from ..schedule.timetable import Timetable
@@ -28,12 +28,11 @@ from .links import Links
 from .poll import OVERLAP, WHOLE_POLLS, WHOLE_POLLS_NOTICE, TooManyChanges, look_back, poll
 from .projection import Projection
 from .scan import scan
-from .schema_watch import SchemaWatch, StaleSchema
+from .schema_watch import MOST_SCHEMA_CHANGES, UNSETTLED_SCHEMA, SchemaWatch, StaleSchema
 from .strategy import Action, Facts, ScanReason, Step, choose_mode, next_step
 
 log = logging.getLogger(__name__)
 
-_MOST_SCHEMA_CHANGES = 4
 _SMALL_TABLE_PAGES = 20
 _REASONS_TO_RESEND = (ScanReason.RESEND, ScanReason.SETTINGS_CHANGED, ScanReason.FIELDS_CHANGED)
 
@@ -108,10 +107,8 @@ class TableReader:
     async def _with_fresh_schema(
         self, projection: Projection, read: Callable[[Intake], Awaitable[None]]
     ) -> None:
-        """Reads under a projection, and again under a new one whenever the schema turns out to have
-        changed.
-        """
-        for _ in range(_MOST_SCHEMA_CHANGES):
+        """Reads under a projection, and again under a new one if the schema turns out to have changed."""
+        for _ in range(MOST_SCHEMA_CHANGES):
             try:
                 await read(Intake(self._connection, self.ledger, self._watch, projection, self._announce))
                 await self._learn_new_choices()
@@ -124,7 +121,7 @@ class TableReader:
                 projection = await self._project(self._connection.clock())
                 if projection is rejected:
                     raise
-        raise Unavailable("Its fields keep changing while it is read. It is read when they settle.")
+        raise Unavailable(UNSETTLED_SCHEMA)
 
     async def _project(self, since: float, lifetime: float = 0) -> Projection:
         projection = await self._watch.refresh(since, lifetime)
@@ -221,7 +218,8 @@ class TableReader:
         # These are stored with the scan's first commit. From then on the scan is owed until it ends.
         reading = self._reading
         if reason is not ScanReason.UNFINISHED:
-            reading.scan = Scan(patches=reason is not ScanReason.SCHEDULE or bool(self._resource.schedule))
+            patches = reason is not ScanReason.SCHEDULE or bool(self._resource.schedule)
+            reading.scan = Scan(patches=patches, checks=self._begin_check(reason))
         self._is_resending = reason in _REASONS_TO_RESEND
         reading.scan_request = None
         reading.linked = []
@@ -234,11 +232,27 @@ class TableReader:
         # The full refresh of a small table is its way to see fresh changes, so it does not give way.
         await self._finish_scan(intake, bulk=not is_routine or self.pages > _SMALL_TABLE_PAGES)
 
+    def _begin_check(self, reason: ScanReason) -> bool:
+        """Whether a scan checks the destination's rows. Of the full refreshes, one does for each firing."""
+        if not self._watch.form.checks_rows:
+            return False
+        now = self._connection.clock()
+        checked_at = self._reading.checked_at
+        was_interrupted = self._reading.scan and self._reading.scan.checks
+        may_skip = reason is ScanReason.FULL_REFRESH and not was_interrupted
+        if may_skip and checked_at and checked_at <= now < next_refresh(self._resource.schedule, checked_at):
+            return False
+        self._reading.checked_at = now
+        return reason is not ScanReason.FIRST_LOAD
+
     async def _finish_scan(self, intake: Intake, bulk: bool) -> None:
         progress = self._reading.scan
         assert progress is not None
-        await scan(replace(intake, patches=progress.patches, bulk=bulk, purpose=Purpose.SCAN), progress)
+        intake = replace(intake, patches=progress.patches, checks=progress.checks)
+        await scan(replace(intake, bulk=bulk, purpose=Purpose.SCAN), progress)
         self._reading.scan = None
+        if progress.checks:
+            self.ledger.end_check()
         self._reading.departed = progress.departed
         self._reading.records = len(self.ledger.digests) - progress.departed
         self._is_resending = False

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from ...airtable.errors import ReadError
 from ...airtable.responses import Json
-from ...airtable.schema import Schema
+from ...airtable.schema import Schema, single_valued_fields
 from ...settings.resource_id import RECORDS
 from ..commits import DocumentForm, TableSchema
 from ..connection import Connection
@@ -13,6 +13,9 @@ from ..privacy.notes import note_private_fields
 from ..privacy.rules import Privacy
 from ..state.ledger import Ledger
 from .projection import Projection, project
+
+MOST_SCHEMA_CHANGES = 4
+UNSETTLED_SCHEMA = "Its fields keep changing while it is read. It is read when they settle."
 
 
 class StaleSchema(Exception):
@@ -29,7 +32,7 @@ class SchemaWatch:
         self._connection = connection
         self._ledger = ledger
         self._privacy = privacy
-        self._form = form
+        self.form = form
         self.schema: Schema = {}
         self._known_field_ids: set[str] = set()
 
@@ -45,17 +48,23 @@ class SchemaWatch:
         if self.projection and self.projection.table == table and self.projection.privacy == privacy:
             return self.projection
 
-        base_name = await self._base_name(since) if self._form.needs_base_name else None
+        base_name = await self._base_name(since) if self.form.needs_base_name else None
         entry = self._ledger.entry
-        projection = project(table, binding.resource, entry, privacy, self._form)
+        projection = project(table, binding.resource, entry, privacy, self.form)
         if binding.id.kind == RECORDS:
-            note_private_fields(entry, projection, self._connection.clock())
+            note_private_fields(entry, projection, self._connection.airtable_time())
         self.projection = projection
         self._known_field_ids |= projection.field_ids
-        has_comment_count = bool(binding.resource.record_metadata)
-        self._ledger.save(
-            TableSchema(base_name, table.name, projection.columns, projection.field_ids, has_comment_count)
+        schema = TableSchema(
+            base_name=base_name,
+            table_name=table.name,
+            columns=projection.columns,
+            field_ids=projection.field_ids,
+            has_comment_count=bool(binding.resource.record_metadata),
+            description=table.description,
+            single_valued=single_valued_fields(table, self.schema),
         )
+        self._ledger.save(schema)
         return projection
 
     def expire(self) -> None:
@@ -82,7 +91,7 @@ class SchemaWatch:
         """A destination names a table only once, so before the first load the name is worth waiting for."""
         base_id = self._ledger.binding.id.base_id
         is_new = self._ledger.entry.health.synced_at is None and not self._ledger.digests
-        if not is_new and self._ledger.entry.health.deferred_until and not self._form.always_needs_base_name:
+        if not is_new and self._ledger.entry.health.deferred_until and not self.form.always_needs_base_name:
             return None  # The budget is tight, and the destination knows the name that it had.
         try:
             bases = await self._connection.bases.get(since, 0 if is_new else math.inf)

@@ -34,9 +34,7 @@ class Selection:
             for field in self._permitted
             if field.id not in wanted and field.options.get("inverseLinkFieldId")
         ]
-        """The links that are not captured, and are read only to find the records that depend on a
-        changed one.
-        """
+        """The links that are not captured, and are read only to find the records that depend on this one."""
         self.withheld = [
             (field, withheld[field.id])
             for field in self.all_fields

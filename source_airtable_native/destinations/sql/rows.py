@@ -1,0 +1,84 @@
+"""Works out the rows that stand for a document: its own, and under `--child-tables` its child rows."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from ...airtable.responses import Json
+from .binding_tables import BindingTables
+from .column_sources import ERRORED_SLOT, ColumnSource, filled_values, row_id
+from .columns import field_id_of, root_of
+from .owned_table import Values
+
+_AIRTABLE_ID = re.compile(r"(usr|ugp|rec|att|fld|tbl|app|viw|sel)[0-9A-Za-z]{14}$")
+
+
+@dataclass(frozen=True, slots=True)
+class RecordRows:
+    """The rows of one record."""
+
+    values: Values
+    """The document's filled values."""
+    own: Values
+    children: dict[str, list[Values]]
+    """By the slot of the list that they come from."""
+
+
+class RowMaker:
+    """Makes rows for the columns that a binding's own table has. It does no I/O."""
+
+    def __init__(self, tables: BindingTables, sources: dict[str, ColumnSource], child_tables: bool) -> None:
+        self._resource_id = tables.resource_id
+        self._own = tables.own
+        self._sources = sources
+        self._child_tables = child_tables
+        self._second_columns = [slot for slot in self._own.columns if "=" in slot and root_of(slot) == slot]
+
+    def rows_of(self, document: Json) -> RecordRows:
+        """The rows of a whole record."""
+        record_id = row_id(self._resource_id, document)
+        values = filled_values(self._resource_id, document)
+        own = {"id": record_id, "created_time": document.get("createdTime"), **values}
+        for slot in self._second_columns:
+            own[slot] = values.get(field_id_of(slot))
+        if errored := document["_meta"].get("erroredFields"):
+            columns = self._own.columns
+            own[ERRORED_SLOT] = sorted(columns[slot].name for slot in errored if slot in columns)
+        children = {}
+        if self._child_tables:
+            for slot, value in values.items():
+                if type(value) is dict:
+                    own |= self._flattened(slot, value)
+                elif type(value) is list and (rows := child_rows(self._sources[slot], record_id, value)):
+                    children[slot] = rows
+        return RecordRows(values, own, children)
+
+    def _flattened(self, slot: str, value: Json) -> Values:
+        """A map whose keys are ids would gain a column for each, without end."""
+        cells = {}
+        for key, item in value.items():
+            flattened = f"{slot}.{_storable(key)}"
+            is_wanted = flattened in self._own.columns or not _AIRTABLE_ID.match(key)
+            if is_wanted and item is not None:
+                cells[flattened] = item
+        return cells
+
+
+def child_rows(source: ColumnSource, record_id: str, items: list[Any]) -> list[Values]:
+    """A row for each item, if the list is one of links, choices or objects."""
+    if not source.keys and not any(isinstance(item, dict) for item in items):
+        return []
+    scalar_slot = ".linked_id" if "linked_id" in source.keys else ".value"
+    rows = []
+    for position, item in enumerate(items, 1):
+        row = {"record_id": record_id, "position": position}
+        if isinstance(item, dict):
+            row |= {f".{_storable(key)}": value for key, value in item.items() if value is not None}
+        else:
+            row[scalar_slot] = item
+        rows.append(row)
+    return rows
+
+
+def _storable(key: str) -> str:
+    return key.replace("\x00", "\ufffd")
