@@ -9,6 +9,7 @@ import statistics
 import sys
 import threading
 import time
+from collections import Counter
 from contextlib import closing, contextmanager
 
 from source_airtable_native.airtable.schema import Table
@@ -245,10 +246,13 @@ def far_database():
             with closing(Network(urls["PostgreSQL"], delay=0.02)) as network:
                 run = ours(served, "sync", "--once", "--to", network.url, "--history", "--child-tables")
                 loading = network.round_trips
+                pace = 100 * statistics.median(
+                    Counter(int(call.time) for call in served.sandbox.calls).values()
+                )
                 ours(served, "sync", "--once", "--to", network.url)
         print(
             f"40 x 3,000 records into PostgreSQL at 20 ms, {'with' if latency else 'without'} Airtable's limits: "
-            f"{120_000 / run.seconds:,.0f}/s, {run.cpu:.1f} s of CPU, {loading:,} round trips; "
+            f"{120_000 / run.seconds:,.0f}/s in all, {pace:,.0f}/s in the median second, {run.cpu:.1f} s of CPU, {loading:,} round trips; "
             f"then {network.round_trips - loading} for an idle run"
         )
 

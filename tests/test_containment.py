@@ -7,6 +7,7 @@ import resource
 from collections import Counter
 from contextlib import closing
 from dataclasses import replace
+from itertools import accumulate
 
 import pytest
 
@@ -277,7 +278,7 @@ def test_a_stalled_reader_holds_back_large_records_by_their_bytes(story):
     story.on_call(lambda: setattr(story.host, "stalled_until", story.loop.time() + 4 * MINUTE))
 
     story.restart(then=3 * MINUTE)
-    assert Counter(map(is_read, story.calls()))[True] <= 2
+    assert Counter(map(is_read, story.calls()))[True] <= 4
 
     story.wait(2 * MINUTE)
     assert len(story.sent(table)) == 1000
@@ -351,14 +352,14 @@ def test_status_shows_a_run_that_failed_at_its_start(served):
     assert "Typo" in said and " ok " not in said
 
 
-def test_a_reader_so_slow_that_offsets_keep_expiring_gets_every_record(story, caplog):
-    table = story.table(PLAIN)
-    table.create_many([{"Name": "x" * 21_000}] * 1100)
+def test_offsets_that_keep_expiring_fail_no_walk_that_gets_further_each_time(story, caplog):
+    table = story.table(PLAIN, 1000)
     story.bind(table)
-    story.host.on_commit = lambda *_: setattr(story.host, "stalled_until", story.loop.time() + 6 * MINUTE)
+    for reads_before in accumulate(range(2, 9)):
+        story.on_call(story.sandbox.listing.drop_offsets, skip=reads_before - 1)
 
-    story.restart(then=4 * HOUR)
+    story.restart()
 
-    assert len(story.sent(table)) == 1100
-    assert sum(call.status == 422 for call in story.calls()) > 4
+    assert len(story.sent(table)) == 1000
+    assert sum(call.status == 422 for call in story.calls()) == 7
     assert "is waiting" not in caplog.text

@@ -10,7 +10,7 @@ from ..settings.resource_id import ResourceId
 from .bindings import Binding
 from .state.changes import StateChange
 
-_QUEUE_BYTES = 2 * 2**20
+_QUEUE_BYTES = 6 * 2**20
 _COMMIT_BYTES = 1000  # What a commit counts as besides its documents.
 
 

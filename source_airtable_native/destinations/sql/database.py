@@ -75,8 +75,6 @@ class Database(ABC):
     """What follows a text column in ORDER BY, to sort it by its bytes."""
     locks_by_file: ClassVar[bool]
     """Whether the writer's lock is a file, rather than a row of the bookkeeping."""
-    holds_any_text: ClassVar[bool]
-    """Whether `can_hold` is always true, so that it need not be asked."""
     driver_error: ClassVar[type[Exception]]
     """The base of the driver's own errors."""
 

@@ -145,7 +145,8 @@ class OwnedTable:
             for slot, value in cells:
                 if slot in new_slots and slot not in self.columns:
                     self.add_key_column(slot, kind_of_value(value))
-        fitted = [self.fit(row) for row in rows]
+        checks_text = not self.database.can_hold(rows)
+        fitted = [self.fit(row, checks_text) for row in rows]
         for sibling in sorted(set().union(*fitted) - self.columns.keys()):
             slot, _, kind = sibling.rpartition(":")
             self.add_column(sibling, self.columns[slot].name.rstrip("_"), kind, tail=f"__{kind}")
@@ -156,16 +157,16 @@ class OwnedTable:
         tuples = [tuple(map(row.get, written)) for row in fitted]
         self.database.upsert(self.sql, kinds, len(self.key), tuples, spare_equal=spare_equal)
 
-    def fit(self, row: Values) -> Values:
+    def fit(self, row: Values, checks_text: bool = True) -> Values:
         """The row as the driver takes it. What a column cannot show exactly also goes to a sibling."""
         fitted = {}
         database = self.database
-        must_check_text = not database.holds_any_text
+        columns = self.columns
         for slot, value in row.items():
             if value is None:
                 continue
-            column = self.columns[slot]
-            if must_check_text and not database.can_hold(value):
+            column = columns[slot]
+            if checks_text and not database.can_hold(value):
                 fitted[f"{slot}:text"] = database.escaped(value)
             elif (fitting := CONVERTERS[column.kind](value)) is not None:
                 fitted[slot] = fitting

@@ -66,7 +66,6 @@ class Postgres(Database):
     }
     byte_order = 'COLLATE "C"'
     locks_by_file = False
-    holds_any_text = False
     driver_error = psycopg.Error
 
     def __init__(self, url: str, home: str | None, capture: str | None) -> None:
@@ -79,6 +78,7 @@ class Postgres(Database):
         self._known_schemas: set[str] = set()
         self._cursor_numbers = itertools.count()
         with self._plain_errors():
+            self._connection.ensure_connected()
             sql = "SELECT current_setting('server_encoding'), coalesce(current_schema(), 'public')"
             ((encoding, default_schema),) = self.execute(sql)
             self._is_unicode = encoding in _UNICODE_ENCODINGS
@@ -90,6 +90,7 @@ class Postgres(Database):
         self._names_by_schema.clear()
         self._known_schemas.clear()
         with self._plain_errors(), self._undone_by("ROLLBACK"):
+            self._connection.ensure_connected()
             self.run(_BEGIN_READING if read_only else _BEGIN_WRITING)
             yield
             self.execute("COMMIT")
@@ -175,9 +176,9 @@ class Postgres(Database):
             "SELECT nspname, relname, conname, array_agg(attname::text) FROM pg_constraint "
             "JOIN pg_class ON pg_class.oid = conrelid JOIN pg_namespace ON pg_namespace.oid = relnamespace "
             "JOIN pg_attribute ON attrelid = conrelid AND NOT attisdropped "
-            "WHERE conname = ANY (?::name[]) GROUP BY 1, 2, 3"
+            f"WHERE conname IN ({placeholders(tables)}) GROUP BY 1, 2, 3"
         )
-        rows = self.execute(sql, [table.key_name for table in tables]) if tables else []
+        rows = self.execute(sql, *(table.key_name for table in tables)) if tables else []
         return {TableIdentity(schema, name, key): set(columns) for schema, name, key, columns in rows}
 
     def require(self, table: TableIdentity) -> None:

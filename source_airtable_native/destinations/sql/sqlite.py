@@ -46,7 +46,6 @@ class Sqlite(Database):
     }
     byte_order = ""
     locks_by_file = True
-    holds_any_text = True
     driver_error = sqlite3.Error
 
     def __init__(self, path: Path, *, create: bool) -> None:

@@ -91,7 +91,10 @@ def record_tombstone(record_id: str) -> Json:
 
 def digest_of(item: Json, salt: bytes = b"") -> str:
     """A short hash that is the same for two reads of the same item."""
-    return _digest(orjson.dumps(without_urls(item), option=orjson.OPT_SORT_KEYS), salt)
+    content = orjson.dumps(item, option=orjson.OPT_SORT_KEYS)
+    if b'"id":"att' in content:
+        content = orjson.dumps(without_urls(item), option=orjson.OPT_SORT_KEYS)
+    return _digest(content, salt)
 
 
 def _operation(sent: str | None) -> str:
