@@ -12,6 +12,8 @@ import time
 from collections import Counter
 from contextlib import closing, contextmanager
 
+import httpx
+
 from source_airtable_native.airtable.schema import Table
 from source_airtable_native.destinations.sql.bookkeeping import Layout
 from source_airtable_native.destinations.sql.destination import SqlDestination
@@ -270,6 +272,43 @@ def verify():
                 )
 
 
+def attachments():
+    def with_files(served, contents):
+        table = served.base.add_table("Table", PLAIN | {"Files": "multipleAttachments"})
+        table.create_many({"Files": [served.sandbox.upload("File.bin", content)]} for content in contents)
+        bind(served, [table])
+        return table
+
+    def load(served, name, *options):
+        """The run, its calls, and the seconds from its first call to its last."""
+        run = ours(served, "sync", "--once", "--to", f"sqlite:///{name}.db", *options)
+        calls = served.sandbox.calls
+        return run, len(calls), calls[-1].time - calls[0].time
+
+    with airtable(0.25) as served:
+        served.sandbox.switches.file_latency = 0.1
+        table = with_files(served, [os.urandom(100_000)] * 10_000)
+        load(served, "webhook")  # Both of the next runs then find the webhook there.
+        _, plain_calls, plain_seconds = load(served, "plain")
+        run, calls, seconds = load(served, "files", "--attachments", "files")
+        assert len(list((served.folder / "files").glob("*/*/*"))) == 10_000
+        began = time.perf_counter()
+        with httpx.Client(trust_env=False) as client:
+            for cells in list(table.contents().values())[:200]:
+                (served.folder / "one").write_bytes(client.get(cells["Files"][0]["url"]).content)
+        sequential = (time.perf_counter() - began) * 10_000 / 200
+    print(
+        f"10,000 files of 100 kB at 100 ms: {run.seconds:.0f} s, {sequential / run.seconds:.0f} times as fast as one "
+        f"after another (from 200 files), {run.megabytes:.0f} MB; the records took {seconds:.1f} s and {calls} calls, "
+        f"and {plain_seconds:.1f} s and {plain_calls} calls without the option"
+    )
+    with airtable() as served:
+        with_files(served, [bytes(10**9)])
+        run, _, _ = load(served, "files", "--attachments", "files")
+        assert [path.stat().st_size for path in (served.folder / "files").glob("*/*/*")] == [10**9]
+    print(f"One file of 1 GB: {run.seconds:.1f} s, {run.megabytes:.0f} MB")
+
+
 def scaling():
     """CPU should grow with the work: four times for the bases, and ten times for the tables."""
     for bases, tables in ((250, 1), (1000, 1), (1, 200), (1, 2000)):
@@ -329,6 +368,7 @@ ALL = [
     sql_million,
     far_database,
     verify,
+    attachments,
 ]
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class Failure:
     """Why a binding is not up to date."""
 
     id: str | None
-    """The binding's resource id, or None if it was the search for new tables that failed."""
+    """The binding's resource id, or None for the search for new tables and the copying of files."""
     name: str
     error: ConnectorError
 

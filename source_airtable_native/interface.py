@@ -72,6 +72,7 @@ def sync(
     capture: str | None = None,
     token: str | None = None,
     budget: int | None = None,
+    attachments: StrPath | None = None,
     once: bool = True,
     resync: str | Sequence[str] = (),
     schema: str | None = None,
@@ -82,7 +83,7 @@ def sync(
     retype_columns: bool = False,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
-    source = load_source(_path(catalog), capture, token, budget=budget)
+    source = load_source(_path(catalog), capture, token, budget=budget, attachments=_text(attachments))
     layout = Layout(schema, soft_deletes, history, child_tables)
     options = SyncOptions(to, once, as_list(resync), layout, purge_excluded, retype_columns)
     report = run_in_background(lambda: sync_database(source, options))
@@ -98,6 +99,7 @@ def changes(
     capture: str | None = None,
     token: str | None = None,
     budget: int | None = None,
+    attachments: StrPath | None = None,
     resync: str | Sequence[str] = (),
 ) -> Generator[Change]:
     """Yields each record that has changed since the last pass with this state file; without one, all.
@@ -105,7 +107,7 @@ def changes(
     A change counts as consumed when the next is asked for. If a table fails, its error is raised after the
     changes of the others.
     """
-    source = load_source(_path(catalog), capture, token, budget=budget)
+    source = load_source(_path(catalog), capture, token, budget=budget, attachments=_text(attachments))
     state_file = _path(state)
 
     async def work(consume: Callable[[Iterator[Change]], Awaitable[None]]) -> None:
@@ -128,12 +130,13 @@ def plan(
     capture: str | None = None,
     token: str | None = None,
     budget: int | None = None,
+    attachments: StrPath | None = None,
     state: StrPath | None = None,
     from_: str | None = None,
     schema: str | None = None,
 ) -> PlanReport:
     """Says how each table would be read, and the calls a month. It changes nothing."""
-    source = load_source(_path(catalog), capture, token, budget=budget)
+    source = load_source(_path(catalog), capture, token, budget=budget, attachments=_text(attachments))
     return run_in_background(lambda: make_plan(source, Store(_path(state), from_, schema)))
 
 
@@ -178,6 +181,10 @@ def export(
 def _path(path: StrPath | None) -> Path | None:
     """The path as it is meant now, since the caller may change its folder during a pass."""
     return None if path is None else Path(path).absolute()
+
+
+def _text(place: StrPath | None) -> str | None:
+    return None if place is None else str(place)
 
 
 def _raise_if_nothing_started(tables: Sized, failures: Sequence[Failure]) -> None:

@@ -241,3 +241,21 @@ def test_polls_that_return_the_whole_table_are_slowed_and_reported(story, caplog
 
     assert sum(map(is_read, story.calls())) <= 360
     assert caplog.text.count("returns the whole table for each poll") == 1
+
+
+@pytest.mark.parametrize("cause", ["stated interval", "first load", "release 0.1"])
+def test_calls_that_pass_the_automatic_budget_do_not_silence_the_other_tables(story, cause):
+    costly, quiet = story.table(POLLED, 900 if cause == "first load" else 1, "Costly"), story.table(POLLED, 1)
+    story.switches.page_cap = 1 if cause == "first load" else 100
+    if cause == "release 0.1":
+        story.host.state = {"airtable": {"version": 1, "common": {"calls": {"2026-01": 70_000}}}}
+    story.bind(costly, **({"interval": "PT10M"} if cause == "stated interval" else {}))
+    story.capture(quiet)
+    story.wait(10 * MINUTE)
+    story.switches.page_cap = 100
+    story.wait(HOUR if cause == "release 0.1" else 5 * DAY)
+
+    quiet.create({})
+    story.wait(5 * MINUTE if cause == "release 0.1" else 3 * DAY)
+
+    story.assert_exact(quiet)

@@ -11,7 +11,7 @@ import pytest
 from source_airtable_native.cli.main import cli
 from source_airtable_native.sandbox import TOKEN
 from source_airtable_native.sandbox.sample import add_sample
-from source_airtable_native.settings.models import Advanced, Endpoint, OAuthCredentials, Resource
+from source_airtable_native.settings.models import Advanced, Attachments, Endpoint, OAuthCredentials, Resource
 
 from .harness.sync_host import query
 
@@ -30,10 +30,11 @@ def test_every_setting_is_listed_with_its_default():
             else f"`{json.dumps(field.default)}`"
         )
 
-    fields = {name: field for name, field in Endpoint.model_fields.items() if name != "advanced"}
-    fields |= {
-        f"advanced.{name}": field for name, field in Advanced.model_fields.items()
-    } | Resource.model_fields
+    groups = {"advanced": Advanced, "attachments": Attachments}
+    fields = {name: field for name, field in Endpoint.model_fields.items() if name not in groups}
+    for group, model in groups.items():
+        fields |= {f"{group}.{name}": field for name, field in model.model_fields.items()}
+    fields |= Resource.model_fields
     listed = dict(re.findall(r"^\| `([a-z_.]+)` \| (.+?) \| .* \|$", SETTINGS, re.MULTILINE))
 
     assert listed == {name: default(field) for name, field in fields.items()}

@@ -404,14 +404,15 @@ def test_validate_finds_a_misspelt_exclusion_of_a_disabled_binding(served):
 
 
 def test_a_purge_reaches_the_values_in_a_column_that_another_field_has_taken_over(served, database):
-    staff = served.base.add_table("Staff", {"Name": "singleLineText", "Note": "singleLineText"})
-    record = staff.create({"Note": SECRET})
+    staff = served.base.add_table("Staff", {"Name": "singleLineText", "Note": "multipleSelects"})
+    record, deleted = staff.create_many([{"Note": [SECRET]}] * 2)
     old_id = staff.field("Note")["id"]
     served.env["SYNC_URL"] = database
     served.catalog({"name": "Shop/Staff"})
-    served.run("sync", "--once", "--history")
+    served.run("sync", "--once", "--history", "--soft-deletes", "--child-tables")
+    staff.delete(deleted)
     staff.delete_field("Note")
-    staff.update(record, {staff.add_field("Note"): "Harmless"})
+    staff.update(record, {staff.add_field("Note", "multipleSelects"): ["Harmless"]})
     served.run("sync", "--once")
 
     served.catalog({"name": "Shop/Staff", "exclude_fields": [old_id]})

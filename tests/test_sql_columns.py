@@ -196,7 +196,7 @@ def test_a_view_blocks_a_retype_but_not_the_rows(served, postgres):
     served.run("verify")
 
     query(postgres, "DROP VIEW totals")
-    served.run("sync", "--once")
+    assert "0 calls" in served.run("sync", "--once", "--budget", "5").stdout
     rows = query(postgres, "SELECT qty, qty__text FROM shop__items ORDER BY name")
     assert rows == [{"qty": "7", "qty__text": None}, {"qty": "many", "qty__text": None}]
     assert query(postgres, "SELECT problem FROM _airtable_status") == [{"problem": None}]
@@ -435,3 +435,37 @@ def test_the_servers_formats_and_encoding_change_nothing(served, postgres):
         served.run("verify", "--from", narrow)
         (row,) = query(narrow, f"SELECT * FROM shop__items WHERE id = '{min(table.records)}'")
     assert row["name"] == "é" and json.loads(list(row.values())[-1]) == "日本"
+
+
+def test_a_second_column_keeps_its_child_table_and_flattened_keys_filled(story):
+    fields = {"Tags": "multipleSelects", "Owner": "singleCollaborator"}
+    table = story.table(PLAIN | fields | {f"{name} copy": kind for name, kind in fields.items()})
+    record = table.create({"Tags copy": ["a", "b"], "Owner copy": {"id": "usr1"}})
+    story.host.layout = ALL_OPTIONS
+    story.capture(table)
+    for name in fields:
+        table.delete_field(name)
+    story.wait(6 * MINUTE)
+
+    for name in fields:
+        table.change_field(f"{name} copy", name=name)
+    for owner in ("usr1", "usr2"):
+        table.update(record, {"Owner": {"id": owner}})
+        story.wait(6 * MINUTE)
+
+        assert cells(story)[0]["owner_id"] == owner
+        assert len(story.sql("SELECT value FROM shop__items__tags")) == 2
+        assert story.host.verify().equal
+
+
+def test_retype_columns_works_although_the_budget_defers_the_table(served, postgres):
+    served.base.add_table("Items", PLAIN).create({"Qty": 0.1})
+    served.catalog()
+    served.env["SYNC_URL"] = postgres
+    served.run("sync", "--once")
+    query(postgres, "ALTER TABLE shop__items ALTER COLUMN qty TYPE double precision")
+    query(postgres, "UPDATE _airtable_catalog SET kind = 'number', details = NULL WHERE sql_column = 'qty'")
+
+    assert "deferred" in served.run("sync", "--once", "--budget", "12", "--retype-columns").stderr
+
+    assert query(postgres, "SELECT pg_typeof(qty)::text AS type FROM shop__items") == [{"type": "numeric"}]

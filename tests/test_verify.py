@@ -226,3 +226,12 @@ def test_dbt_sources_describe_keys_links_and_freshness(served, database):
     assert "{{ env_var" not in columns["qty"]["description"]
     (row,) = query(database, tables["shop__orders"]["config"]["loaded_at_query"])
     assert row["last_success"]
+
+
+def test_a_repair_says_so_if_the_rows_still_differ(served, postgres):
+    served.base.add_table("Items", PLAIN).create({"Qty": 2.5})
+    served.catalog()
+    served.run("sync", "--once", "--to", postgres)
+    query(postgres, "ALTER TABLE shop__items ALTER COLUMN qty TYPE integer")
+
+    assert "still differ" in served.run("verify", "--repair", "--from", postgres, code=3).stderr

@@ -4,7 +4,8 @@ import asyncio
 import os
 import ssl
 import zlib
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Self
@@ -81,6 +82,15 @@ class Http:
         except TimeoutError:
             raise CallFailed(f"no whole response within the limit of {LONGEST_CALL:.0f} s") from None
         except (httpx.RequestError, SOCKSError, zlib.error) as error:
+            raise CallFailed(self._describe(error)) from None
+
+    @asynccontextmanager
+    async def download(self, url: str) -> AsyncIterator[httpx.Response]:
+        """A response whose body is yet to be read from its `stream`. It has no limit on size or time."""
+        try:
+            async with self._client.stream("GET", url, headers={"Accept-Encoding": "identity"}) as response:
+                yield response
+        except (httpx.RequestError, httpx.InvalidURL, SOCKSError) as error:
             raise CallFailed(self._describe(error)) from None
 
     async def _receive(self, response: httpx.Response) -> bytes:

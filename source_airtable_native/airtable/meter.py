@@ -18,6 +18,7 @@ class Purpose(StrEnum):
     FEED = "change feed"
     SCHEMA = "bases and schemas"
     COMMENTS = "comments"
+    LINKS = "expired links"
 
 
 @dataclass

@@ -15,6 +15,7 @@ from ..engine.discovery.choice import BindingChoice, choose_bindings
 from ..engine.discovery.names import NameResolver
 from ..engine.options import RunOptions
 from ..engine.schedule.budget import Budget, write_with_count
+from ..engine.state.files import FileSummary
 from ..engine.state.state import State
 from ..engine.tasks import gather
 from ..errors import ConnectorError, Failure, SettingsError, as_connector_error
@@ -36,6 +37,10 @@ class Outcome:
     bindings: list[Binding] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     calls: int = 0
+    files: FileSummary | None = None
+    """None unless the files of attachments are copied."""
+    expiring: int = 0
+    """How many attachments first loads have sent without copying their files."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,8 @@ async def _assemble(
             await store()
         raise
     _remember_catalog(source, state)
-    return Capture(connection, destination, state, choice, replace(run.options, resync=resync), budget)
+    options = replace(run.options, resync=resync, files_url=source.files_url(state))
+    return Capture(connection, destination, state, choice, options, budget)
 
 
 async def _run(connection: Connection, capture: Capture, run: Run) -> None:
@@ -112,6 +118,8 @@ async def _run(connection: Connection, capture: Capture, run: Run) -> None:
         run.outcome.bindings = capture.bindings
         run.outcome.failures = capture.failures
         run.outcome.calls = connection.calls
+        run.outcome.files = capture.files.ledger.summary if capture.files.store else None
+        run.outcome.expiring = capture.expiring
 
 
 async def _resolve_resync(

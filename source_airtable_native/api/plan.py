@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..engine.commits import DocumentForm
 from ..engine.discovery.choice import all_bindings, choose_bindings
@@ -17,6 +17,7 @@ from ..engine.state.state import State
 from ..errors import SettingsError
 from ..settings.capture import CaptureSettings
 from ..settings.resource_id import RECORDS
+from .files import FilesReport, report_files
 from .source import Source
 from .stored import Store
 
@@ -72,6 +73,7 @@ class PlanReport:
     calls_made: int
     """The calls that making this plan took."""
     warnings: list[str]
+    files: FilesReport | None = None
 
     @property
     def ok(self) -> bool:
@@ -87,9 +89,12 @@ async def make_plan(source: Source, store: Store | None) -> PlanReport:
         choice = await choose_bindings(connection, settings, state)
         if choice.problems:
             raise SettingsError(*choice.problems)
-        planner = Planner(connection, state, choice.privacy(state), store.form if store else DocumentForm())
+        files_url = source.files_url(state)
+        form = store.form if store else DocumentForm()
+        planner = Planner(connection, state, choice.privacy(state), form, files_url)
         planned = await planner.plan(await all_bindings(connection, choice, state))
-    return _report(planned, settings, state, connection.calls, connection.airtable_time())
+    report = _report(planned, settings, state, connection.calls, connection.airtable_time())
+    return replace(report, files=report_files(state.common.files, files_url))
 
 
 def _report(

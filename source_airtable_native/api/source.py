@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..engine.connection import Connection, Seams, connect
+from ..engine.state.state import State
 from ..errors import SettingsError
 from ..settings.capture import CaptureSettings
-from ..settings.models import Advanced
+from ..settings.models import Endpoint
 from ..settings.parsing import parse_settings
+from ..settings.urls import OFF
 
 if TYPE_CHECKING:
     from ..catalog.reading import Catalog
@@ -29,6 +31,13 @@ class Source:
         """The source that a catalog describes."""
         return cls(catalog.settings, Seams(token_store=catalog.token_store), catalog)
 
+    def files_url(self, state: State) -> str:
+        """Where files are copied to, or empty text. A command goes on with what the state remembers."""
+        url = self.settings.endpoint.attachments.url
+        if url is None and self.catalog:
+            return state.common.files.url if state.common.files.is_on else ""
+        return url if url and url != OFF else ""
+
     def connect(self) -> AbstractAsyncContextManager[Connection]:
         """Opens a connection to Airtable."""
         return connect(self.settings.endpoint, self.seams)
@@ -40,6 +49,7 @@ def load_source(
     token: str | None = None,
     *,
     budget: int | None = None,
+    attachments: str | None = None,
     allow_problems: bool = False,
 ) -> Source:
     """The source in a catalog file, or in the default one. Without either, all that the token can read."""
@@ -48,12 +58,16 @@ def load_source(
     catalog = read_catalog(file, capture, token)
     if catalog.problems and not allow_problems:
         raise SettingsError(*catalog.problems)
+    endpoint = catalog.settings.endpoint
     if budget is not None:
-        catalog = replace(catalog, settings=_with_budget(catalog.settings, budget))
-    return Source.of(catalog)
+        endpoint = _overridden(endpoint, "advanced", {"monthly_call_budget": budget}, "--budget")
+    if attachments is not None:
+        endpoint = _overridden(endpoint, "attachments", {"url": attachments}, "--attachments")
+    return Source.of(replace(catalog, settings=replace(catalog.settings, endpoint=endpoint)))
 
 
-def _with_budget(settings: CaptureSettings, budget: int) -> CaptureSettings:
-    given = settings.endpoint.advanced.model_dump(exclude_unset=True) | {"monthly_call_budget": budget}
-    endpoint = settings.endpoint.model_copy(update={"advanced": parse_settings(Advanced, given, "--budget")})
-    return replace(settings, endpoint=endpoint)
+def _overridden(endpoint: Endpoint, group: str, changes: dict[str, object], option: str) -> Endpoint:
+    """The endpoint, with what an option changes in one group of its settings."""
+    before = getattr(endpoint, group)
+    after = parse_settings(type(before), before.model_dump(exclude_unset=True) | changes, option)
+    return endpoint.model_copy(update={group: after})

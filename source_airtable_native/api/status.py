@@ -15,6 +15,7 @@ from ..engine.table.poll import WHOLE_POLLS, WHOLE_POLLS_NOTICE
 from ..errors import SettingsError
 from ..settings.durations import MINUTE, parse_duration
 from ..settings.resource_id import ResourceId
+from .files import FilesReport, report_files
 from .stored import Store
 
 _LATENESS = MINUTE
@@ -70,6 +71,7 @@ class StatusReport:
     slowdown: str | None
     """What the budget is deferring."""
     stretch: float
+    files: FilesReport | None
     fresh: bool
     """False if `max_age` was given, and a binding is stale or there is none."""
 
@@ -88,6 +90,7 @@ def read_status(store: Store, capture: str | None, max_age: str | None) -> Statu
     bindings = [_binding_status(state, id, statuses.get(id, TableStatus()), now, oldest) for id in active]
     identities = (entry.identity for entry in state.entries.values())
     spending = state.common.spending
+    files = state.common.files
     return StatusReport(
         bindings=bindings,
         no_longer_captured=[each.name for each in identities if each.name and each.number is None],
@@ -100,6 +103,7 @@ def read_status(store: Store, capture: str | None, max_age: str | None) -> Statu
         budget=spending.logged_limit or None,
         slowdown=state.common.slowdown or None,
         stretch=state.common.stretch,
+        files=report_files(files, files.url if files.is_on else ""),
         fresh=oldest is None or (bool(bindings) and not any(binding.stale for binding in bindings)),
     )
 

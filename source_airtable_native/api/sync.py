@@ -13,8 +13,10 @@ from ..destinations.sql.urls import database_url
 from ..engine.commits import Commit
 from ..engine.connection import Connection
 from ..engine.discovery.choice import BindingChoice
+from ..engine.files.notices import expiry_notice, files_notice
 from ..engine.options import RunOptions
 from ..engine.privacy.erasures import find_erasures, note_purge
+from ..engine.state.files import FileSummary
 from ..engine.state.state import State
 from ..errors import ConnectorError, Failure
 from ..settings.resource_id import without_table_id
@@ -53,6 +55,17 @@ class SyncReport:
     calls: int
     failures: list[Failure]
     """Why tables are not up to date, or new ones could not be looked for."""
+    files: FileSummary | None = None
+    """How many files of attachments are stored and pending, if they are copied."""
+    expiring_attachments: int = 0
+    """How many attachments first loads have stored with nothing but their links."""
+
+    @property
+    def notices(self) -> list[str]:
+        """What a user should know about attachments, in sentences."""
+        if self.files:
+            return [files_notice(self.files)]
+        return [expiry_notice(self.expiring_attachments)] if self.expiring_attachments else []
 
     @property
     def ok(self) -> bool:
@@ -99,7 +112,9 @@ async def _sync(
         retypes_all=options.retype_columns,
     )
     prepare = partial(_purge, destination) if options.purge_excluded else None
-    run = Run(RunOptions(once=options.once), options.resync, watch, prepare)
+    run = Run(
+        RunOptions(once=options.once, needs_schemas=options.retype_columns), options.resync, watch, prepare
+    )
     try:
         await run_capture(source, destination, run)
     except asyncio.CancelledError:
@@ -122,7 +137,8 @@ async def _purge(
 
 def _report(destination: SqlDestination, outcome: Outcome) -> SyncReport:
     writer = destination.writer
-    failures = {failure.id: failure for failure in outcome.failures}
+    failures = {failure.id: failure for failure in outcome.failures if failure.id}
+    others = [failure for failure in outcome.failures if not failure.id]
     tables = []
     for binding in sorted(outcome.bindings, key=lambda binding: binding.number):
         resource_id = str(binding.id)
@@ -146,4 +162,11 @@ def _report(destination: SqlDestination, outcome: Outcome) -> SyncReport:
             problem=str(failures[resource_id].error) if resource_id in failures else None,
         )
         tables.append(report)
-    return SyncReport(destination.label, tables, outcome.calls, list(failures.values()))
+    return SyncReport(
+        destination.label,
+        tables,
+        outcome.calls,
+        [*failures.values(), *others],
+        outcome.files,
+        outcome.expiring,
+    )

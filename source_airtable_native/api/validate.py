@@ -1,18 +1,23 @@
 """Checks a capture's settings against Airtable and against its collections."""
 
+import asyncio
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..airtable.responses import Json
 from ..destinations.lines.collections import collection_problems, warn_of_folded_names
 from ..engine.discovery.choice import all_bindings, choose_bindings
+from ..engine.files.store import FileStore
 from ..engine.state.state import State
 from ..engine.validation import Validator
-from ..errors import SettingsError
+from ..errors import ConnectorError, SettingsError
 from ..settings.capture import CollectionSpec
 from ..settings.models import Resource
 from ..settings.resource_id import ResourceId
 from .source import Source
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ async def validate_source(
     `published` holds the settings of the bindings that Flow has published, if it has the capture.
     """
     state = state or State(None)
+    problems = [*problems, *await _store_problems(source, state, published is not None)]
     async with source.connect() as connection:
         choice = await choose_bindings(connection, source.settings, state)
         validator = Validator(connection, choice, state, published)
@@ -67,3 +73,17 @@ async def validate_source(
     return Validated(
         {binding.id: binding.resource for binding in choice.listed}, len(bindings) - len(choice.listed)
     )
+
+
+async def _store_problems(source: Source, state: State, is_published: bool) -> list[str]:
+    """Looks into the place for attachments. Once Flow has the capture, an outage there only warns."""
+    url = source.files_url(state)
+    try:
+        if url:
+            store = FileStore(url, source.settings.endpoint.attachments)
+            await asyncio.to_thread(store.check)
+    except ConnectorError as error:
+        if not is_published or isinstance(error, SettingsError):
+            return [str(error)]
+        log.warning("%s", error)
+    return []

@@ -15,6 +15,8 @@ from ..engine.commits import Commit, Outbox
 from ..engine.connection import Connection
 from ..engine.discovery.adoption import Adoption
 from ..engine.discovery.choice import all_bindings, choose_bindings
+from ..engine.files.audit import FileAudit
+from ..engine.files.keeping import Files
 from ..engine.state.entries import open_ledger
 from ..engine.state.ledger import Ledger
 from ..engine.state.model import Entry
@@ -50,6 +52,17 @@ class TableProof:
 
 
 @dataclass(frozen=True)
+class FilesProof:
+    """How the copied files compare with their attachments. The field names are those of `verify --json`."""
+
+    files: int
+    missing: list[str]
+    """The locations of the files that were stored, and are gone or have the wrong size."""
+    behind: list[str]
+    """The locations of the files that have not been copied yet."""
+
+
+@dataclass(frozen=True)
 class VerifyReport:
     """What `verify` found, before any repair."""
 
@@ -57,11 +70,23 @@ class VerifyReport:
     calls: int
     failures: list[Failure]
     """Why some tables could not be compared or repaired. They are not among `tables`."""
+    files: FilesProof | None = None
+    """None unless the files of attachments are copied."""
+
+    @property
+    def is_damaged(self) -> bool:
+        """Whether someone else has changed rows or files."""
+        return any(table.is_damaged for table in self.tables) or bool(self.files and self.files.missing)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether something has changed in Airtable since it was last synced."""
+        return any(table.behind for table in self.tables) or bool(self.files and self.files.behind)
 
     @property
     def equal(self) -> bool:
-        """Whether every table was found equal to Airtable."""
-        return not self.failures and not any(table.is_damaged or table.behind for table in self.tables)
+        """Whether everything was compared, and found equal to Airtable."""
+        return not (self.failures or self.is_damaged or self.is_behind)
 
 
 async def verify_database(source: Source, store: Store, *, repair: bool) -> VerifyReport:
@@ -109,14 +134,23 @@ class _Verification:
             for binding in await all_bindings(connection, choice, self._state)
             if not (binding.discovered and binding.id.kind.is_metadata)
         ]
-        reads = WholeReads(connection, self._state, choice, SQL_FORM)
+        files = Files(connection, self._state, self._outbox, source.files_url(self._state), once=True)
+        reads = WholeReads(connection, self._state, choice, SQL_FORM, files)
         async with task_group() as group:
             group.create_task(self._outbox.drain(self._take))
+            audit = await FileAudit.begin(files)
             results = await gather(self._verify(binding, reads) for binding in bindings)
+            proof = FilesProof(*audit.findings()) if audit else None
+            if self._destination:
+                async with files.copying():
+                    pass  # Its end waits for the files.
+                self._outbox.put(Commit(self._state.take_common_change()))
             self._outbox.close()
         tables = [result for result in results if isinstance(result, TableProof)]
         failures = [result for result in results if isinstance(result, Failure)]
-        return VerifyReport(tables, connection.calls, failures)
+        return VerifyReport(
+            tables, connection.calls, failures + (files.failures if self._destination else []), proof
+        )
 
     async def _verify(self, binding: Binding, reads: WholeReads) -> TableProof | Failure:
         try:
@@ -170,6 +204,12 @@ class _Verification:
         is_new_table = commit.binding and not self._inspector.table_name(commit.binding.id)
         if commit.schema or is_new_table:
             await asyncio.to_thread(self._inspector.reload)
+        was_written = commit.binding and commit.documents and commit.binding.id not in self._refusals
+        if commit.binding and was_written and not await asyncio.to_thread(self._inspector.is_right, commit):
+            self._refusals[commit.binding.id] = ConnectorError(
+                "Its rows still differ after they were written again. Look for a trigger, or a column whose "
+                "type was changed by hand."
+            )
 
 
 def _only(commit: Commit, keys: set[str]) -> Commit:

@@ -7,6 +7,7 @@ import tempfile
 import textwrap
 import time
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -73,6 +74,22 @@ class _Stage:
         rows = [[coffee, f"{kilos:,.0f}", f"{total:,.2f}"] for coffee, kilos, total in totals]
         print_table(["Coffee", "Kilos", "Total"], rows, numbers_from=1)
 
+    async def keep_file_of_deleted_record(self, table: Table) -> None:
+        """Copies the attachments, deletes a record, and shows that its file is still there."""
+        files = self._folder / "files"
+        options = SyncOptions(to=f"sqlite:///{self._folder / 'airtable.db'}", once=True)
+        record_id = next(iter(table.records))
+        (contract,) = table.contents()[record_id]["Contract"]
+        self._clock_shift += 300
+        await sync_database(self._source(feed=True, files=files), options)
+        table.delete(record_id)
+        self._clock_shift += 300
+        report = await sync_database(self._source(feed=True, files=files), options)
+        (path,) = files.glob(f"*/{contract['id']}/*")
+        deleted = sum(each.deleted for each in report.tables)
+        click.echo(f"  {deleted} customer was deleted, and the contract is kept:")
+        click.echo(f"  cat {path}\n  {path.read_text()}", nl=False)
+
     def differences(self, table: Table) -> int:
         """How many records differ between the copy and the sandbox."""
         copy = self._copy[table.name]
@@ -82,9 +99,10 @@ class _Stage:
     def _clock(self) -> float:
         return time.time() + self._clock_shift
 
-    def _source(self, feed: bool) -> Source:
+    def _source(self, feed: bool, files: Path | None = None) -> Source:
         advanced = {"api_base_url": "http://127.0.0.1", "change_feed": "auto" if feed else "off"}
-        endpoint = Endpoint.model_validate({"credentials": {"access_token": TOKEN}, "advanced": advanced})
+        config = {"credentials": {"access_token": TOKEN}, "advanced": advanced}
+        endpoint = Endpoint.model_validate(config | {"attachments": {"url": str(files or "off")}})
         bindings = [BindingSettings(Resource(name=f"{table.base.id}/{table.id}")) for table in self.tables]
         return Source(CaptureSettings(endpoint, bindings), self._seams)
 
@@ -108,7 +126,12 @@ def _show(sent: list[tuple[str, Document]], calls: int) -> None:
 
 def _filled(cells: Document | None) -> Document | None:
     """The cells that are neither empty nor errored."""
-    return cells and {k: v for k, v in cells.items() if not (v is None or v is False or isinstance(v, dict))}
+    if cells is None:
+        return None
+    filled = {name: value for name, value in cells.items() if value is not None and value is not False}
+    # An attachment's link is new at every read.
+    filled |= {"Contract": [file["id"] for file in filled.get("Contract", ())]}
+    return {name: value for name, value in filled.items() if not isinstance(value, dict)}
 
 
 async def run_demo() -> Exit:
@@ -145,4 +168,10 @@ async def run_demo() -> Exit:
 
     click.secho("\n10. `sync` keeps the same base in SQLite. Open it, and try:", bold=True)
     await stage.fill_database()
+
+    click.secho("\n11. With --attachments, a file outlives its link and its record", bold=True)
+    if find_spec("obstore"):
+        await stage.keep_file_of_deleted_record(stage.tables[1])
+    else:
+        click.echo("  This step needs the `files` extra.")
     return Exit.DONE

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Coroutine
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -14,6 +14,9 @@ from ..flow.exits import Exit, report
 from ..safe_text import printable, without_secrets
 from ..version import __version__
 from .terminal import start_logging
+
+if TYPE_CHECKING:
+    from ..api.source import Source
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,6 +30,9 @@ _resync = click.option(
 )
 _budget = click.option(
     "--budget", type=int, metavar="N", help="The most calls in a calendar month. 0 means no limit."
+)
+_attachments = click.option(
+    "--attachments", metavar="URL", help="Copy attachments' files to this folder or bucket. It is remembered."
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema. For sync it may hold {base}.")
@@ -50,6 +56,13 @@ def _on_catalog(command: F) -> F:
 def _on_store(command: F) -> F:
     """Adds the options that say where a capture's state is."""
     return _state_to_read(_from(_schema(command)))
+
+
+def _source(file: Path | None, name: str | None, budget: int | None, attachments: str | None) -> "Source":
+    """The catalog's source, with the settings that options override."""
+    from ..api.source import load_source
+
+    return load_source(file, name, budget=budget, attachments=attachments)
 
 
 def _run(work: Callable[[], Coroutine[Any, Any, Exit]], dated: bool = False) -> None:
@@ -113,6 +126,7 @@ def validate(
 @_on_catalog
 @click.option("--state", type=_FILE, help="Keep the state in this file, so that a restart repeats nothing.")
 @_budget
+@_attachments
 @_once
 @_resync
 def capture(
@@ -120,19 +134,23 @@ def capture(
     name: str | None,
     state: Path | None,
     budget: int | None,
+    attachments: str | None,
     once: bool,
     resync: tuple[str, ...],
 ) -> None:
     """Print documents and checkpoints, as Flow would get them."""
     from .protocol import run_capture_command
 
-    _run(lambda: run_capture_command(file, name, state, budget, once, resync), dated=True)
+    _run(
+        lambda: run_capture_command(_source(file, name, budget, attachments), state, once, resync), dated=True
+    )
 
 
 @cli.command()
 @_on_catalog
 @_on_store
 @_budget
+@_attachments
 @_json
 def plan(
     file: Path | None,
@@ -141,6 +159,7 @@ def plan(
     url: str | None,
     schema: str | None,
     budget: int | None,
+    attachments: str | None,
     as_json: bool,
 ) -> None:
     """Show how each table would be read, and the calls a month.
@@ -150,13 +169,14 @@ def plan(
     from ..api.stored import Store
     from .plan import run_plan
 
-    _run(lambda: run_plan(file, name, Store(state, url, schema), budget, as_json))
+    _run(lambda: run_plan(_source(file, name, budget, attachments), Store(state, url, schema), as_json))
 
 
 @cli.command()
 @_on_catalog
 @click.option("--to", metavar="URL", help=_DATABASE_HELP)
 @_budget
+@_attachments
 @_once
 @_resync
 @_schema
@@ -172,6 +192,7 @@ def sync(
     name: str | None,
     to: str | None,
     budget: int | None,
+    attachments: str | None,
     once: bool,
     resync: tuple[str, ...],
     purge_excluded: bool,
@@ -180,21 +201,15 @@ def sync(
 ) -> None:
     """Keep the tables in SQLite or PostgreSQL.
 
-    The database remembers --schema, --soft-deletes, --history and --child-tables.
+    The database remembers --schema, --soft-deletes, --history and --child-tables. They cannot be
+    switched off.
     """
     from ..api import Layout
     from ..api.sync import SyncOptions
     from .sync import run_sync
 
-    _run(
-        lambda: run_sync(
-            file,
-            name,
-            budget,
-            SyncOptions(to, once, resync, Layout(**layout), purge_excluded, retype_columns),
-        ),
-        dated=True,
-    )
+    options = SyncOptions(to, once, resync, Layout(**layout), purge_excluded, retype_columns)
+    _run(lambda: run_sync(_source(file, name, budget, attachments), options), dated=True)
 
 
 @cli.command()
@@ -301,7 +316,7 @@ def _has_stray_url(arguments: list[str]) -> bool:
     """Whether a database URL stands where a path is expected."""
     for before, argument in pairwise(["", *arguments]):
         option = argument.partition("=")[0] if argument.startswith("--") else before
-        if re.match(r"(--[\w-]+=)?[\w+]+://", argument) and option not in ("--to", "--from"):
+        if re.match(r"(--[\w-]+=)?[\w+]+://", argument) and option not in ("--to", "--from", "--attachments"):
             return True
     return False
 

@@ -1,9 +1,7 @@
 """The `plan` command."""
 
-from pathlib import Path
-
 from ..api.plan import BindingPlan, PlanReport, make_plan
-from ..api.source import load_source
+from ..api.source import Source
 from ..api.stored import Store
 from ..flow.exits import Exit
 from ..settings.durations import format_duration
@@ -11,11 +9,8 @@ from .progress import working
 from .terminal import label, paragraph, print_json, print_notes, print_table
 
 
-async def run_plan(
-    file: Path | None, capture: str | None, store: Store, budget: int | None, as_json: bool
-) -> Exit:
+async def run_plan(source: Source, store: Store, as_json: bool) -> Exit:
     """Prints the plan."""
-    source = load_source(file, capture, budget=budget)
     with working("Sizing the tables"):
         report = await make_plan(source, store)
     if as_json:
@@ -42,7 +37,16 @@ def _print_plan(report: PlanReport) -> None:
     )
     if report.real_calls_per_month is not None:
         forecast += f" At its last day's pace, it makes {report.real_calls_per_month:,}."
-    for notice in filter(None, (forecast, report.budget, report.slowdown, *report.warnings)):
+    for notice in filter(
+        None,
+        (
+            report.files.summary if report.files else None,
+            forecast,
+            report.budget,
+            report.slowdown,
+            *report.warnings,
+        ),
+    ):
         paragraph(notice)
     has_estimates = any(binding.records_estimated for binding in report.bindings)
     estimates = "A size with ~ is an estimate. " if has_estimates else ""

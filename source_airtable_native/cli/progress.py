@@ -40,6 +40,8 @@ def show_progress(current: Callable[[], Progress]) -> Iterator[None]:
 def _activity(progress: Progress) -> str:
     if not progress.bindings:
         return "Looking for tables"
+    if not progress.reading and progress.pending_files:
+        return f"Copying {progress.pending_files:,} files"
     if not progress.reading:
         return "Waiting for the next interval"
     return f"Reading {len(progress.reading)} of {progress.bindings}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..api.capture import capture_lines
 from ..api.catalog_files import validate_catalog, write_discovered
 from ..api.discover import discover_resources
-from ..api.source import load_source
+from ..api.source import Source, load_source
 from ..api.stored import Store
 from ..errors import TablesFailed
 from ..flow.exits import Exit
@@ -51,17 +51,15 @@ async def run_validate(file: Path | None, capture: str | None, store: Store) -> 
 
 
 async def run_capture_command(
-    file: Path | None,
-    capture: str | None,
+    source: Source,
     state: Path | None,
-    budget: int | None,
     once: bool,
     resync: Sequence[str],
 ) -> Exit:
     """Prints the lines that Flow would get."""
     at_terminal = sys.stdout.isatty()
     outcome = await capture_lines(
-        load_source(file, capture, budget=budget),
+        source,
         _write_to_terminal if at_terminal else write_stdout_in_thread,
         state=state,
         once=once,

@@ -26,7 +26,9 @@ def _print_status(report: StatusReport) -> None:
         paragraph(f"The last run failed. {report.stopped}")
     print_notes((binding.name, note) for binding in report.bindings for note in _notes(binding))
     print_notes((name, _NO_LONGER_CAPTURED) for name in report.no_longer_captured)
-    for notice in filter(None, (report.slowdown, report.budget)):
+    for notice in filter(
+        None, (report.files.summary if report.files else None, report.slowdown, report.budget)
+    ):
         paragraph(notice)
     purposes = ", ".join(f"{calls:,} for {purpose}" for purpose, calls in report.calls_by_purpose.items())
     pace = f"Idle, a month takes about {report.calls_per_month:,}."

@@ -3,20 +3,21 @@
 import sys
 from pathlib import Path
 
-from ..api.source import load_source
+from ..api.source import Source
 from ..api.stored import Store, export_tables
 from ..api.sync import SyncOptions, SyncReport, sync_database
 from ..errors import TablesFailed
 from ..flow.exits import Exit
 from ..output import write_stdout
+from ..safe_text import printable
 from .progress import show_progress, working
 from .terminal import log_date, print_table
 
 
-async def run_sync(file: Path | None, capture: str | None, budget: int | None, options: SyncOptions) -> Exit:
+async def run_sync(source: Source, options: SyncOptions) -> Exit:
     """Syncs, and prints what was stored, also when it is stopped."""
     report = await sync_database(
-        load_source(file, capture, budget=budget),
+        source,
         options,
         watch=show_progress,
         on_cancel=lambda report: _print_summary(report, f"{report.database}, until stopped"),
@@ -54,6 +55,8 @@ def _print_summary(report: SyncReport, place: str) -> None:
     totals.append(f"{report.calls:,} calls")
     date = "" if sys.stdout.isatty() else log_date()
     print(f"{date}{place}: {', '.join(totals)}.")
+    for notice in report.notices:
+        print(printable(notice))
 
 
 async def run_export(folder: Path, store: Store, raw: bool) -> Exit:

@@ -7,7 +7,7 @@ from ..api.stored import Store
 from ..api.verify import TableProof, VerifyReport, verify_database
 from ..errors import TablesFailed
 from ..flow.exits import Exit
-from ..safe_text import and_more
+from ..safe_text import and_more, printable
 from .progress import working
 from .terminal import paragraph, print_json, print_table
 
@@ -22,10 +22,11 @@ async def run_verify(
     with working("Comparing with Airtable"):
         report = await verify_database(source, store, repair=repair)
     if as_json:
-        print_json({"equal": report.equal, "tables": report.tables})
+        files = {"files": report.files} if report.files else {}
+        print_json({"equal": report.equal, "tables": report.tables, **files})
     else:
         _print_report(report, repair)
-    if not repair and any(table.is_damaged for table in report.tables):
+    if report.is_damaged and not repair:
         return Exit.DAMAGED
     if report.failures:
         raise TablesFailed(report.failures)
@@ -42,6 +43,12 @@ def _print_report(report: VerifyReport, repair: bool) -> None:
         for kind, ids in _findings(table).items():
             if ids:
                 paragraph(f"{table.name}, {kind}: {and_more(ids[:_SHOWN_IDS], len(ids))}")
+    if files := report.files:
+        paragraph(
+            f"Of {files.files:,} files, {len(files.missing):,} missing and {len(files.behind):,} behind."
+        )
+        for location in files.missing[:_SHOWN_IDS]:
+            print(printable(f"Missing: {location}"))
     paragraph(f"{_verdict(report, repair)} This took {report.calls:,} calls.")
 
 
@@ -57,10 +64,10 @@ def _findings(table: TableProof) -> dict[str, list[str]]:
 def _verdict(report: VerifyReport, repair: bool) -> str:
     if report.equal:
         return "The database equals Airtable."
-    if not any(table.is_damaged or table.behind for table in report.tables):
+    if not (report.is_damaged or report.is_behind):
         return "Some tables could not be compared."
     if repair:
-        return "These rows have been repaired."
-    if any(table.is_damaged for table in report.tables):
-        return "Someone else has changed rows. `verify --repair` fixes them, and --json lists every id."
+        return "These have been repaired, as far as Airtable still has them."
+    if report.is_damaged:
+        return "Someone else has changed the copy. `verify --repair` fixes it, and --json lists every id."
     return "Nothing is damaged. The next `sync` that reads these tables brings them up to date."

@@ -15,6 +15,7 @@ from .connection import Connection
 from .destination import Destination, Refusal
 from .discovery.adoption import Adoption
 from .discovery.choice import BindingChoice
+from .files.keeping import Files
 from .options import RunOptions
 from .readers import Readers
 from .schedule.base_sizes import BaseSizes
@@ -41,6 +42,7 @@ class Progress:
     reading: list[tuple[str, int]]
     """The name of each binding that is being read, with the records that it has read so far."""
     calls: int
+    pending_files: int
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,13 @@ class Capture:
             self._board,
             BaseSizes(budget),
             options.once,
+            options.needs_schemas,
         )
         privacy = choice.privacy(state, self._save_entry)
         links = Links(self._note_linked)
+        self.files = Files(connection, state, self._outbox, options.files_url, options.once)
         self._readers = Readers(
-            connection, state, choice, privacy, destination.form, options, self._timetable, links
+            connection, state, choice, privacy, destination.form, options, self._timetable, links, self.files
         )
         self._running: dict[ResourceId, _Running] = {}
         self._announced: set[ResourceId] | None = None
@@ -104,23 +108,30 @@ class Capture:
     @property
     def failures(self) -> list[Failure]:
         """Why bindings are not up to date now."""
-        return list(self._board.failures.values())
+        return [*self._board.failures.values(), *self.files.failures]
+
+    @property
+    def expiring(self) -> int:
+        """How many attachments this run's first loads have sent without copying their files."""
+        return self._board.expiring
 
     def progress(self) -> Progress:
         """What the capture is doing. It may be called from another thread."""
         ledgers = [running.reader.ledger for running in list(self._running.values())]
         reading = [(ledger.binding.name, ledger.tally.read) for ledger in ledgers if ledger.tally.busy]
-        return Progress(len(ledgers), reading, self._connection.calls)
+        return Progress(len(ledgers), reading, self._connection.calls, self.files.ledger.summary.pending)
 
     async def run(self) -> None:
         """Runs until it is cancelled, or with `once` until every binding has been read and stored."""
         self._state.common.stopped = ""
+        self.files.ledger.begin(self._options.includes_base)
         await self._write([])
         bad_token = None
         async with task_group() as group:
             group.create_task(self._outbox.drain(self._write))
             try:
-                await self._run_bindings()
+                async with self.files.copying():
+                    await self._run_bindings()
                 self._reporter.report()
             except BadToken as error:
                 bad_token = error  # What has been read is still stored.

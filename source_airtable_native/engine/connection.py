@@ -14,6 +14,7 @@ import httpx
 from ..airtable.api import Api
 from ..airtable.auth import Auth, PersonalToken
 from ..airtable.client import Client, Clock
+from ..airtable.downloads import Downloader
 from ..airtable.errors import NoAccess, ReadError
 from ..airtable.http import HttpPool
 from ..airtable.oauth import OAuth, TokenStore
@@ -76,7 +77,9 @@ class SharedRead(Generic[T]):
 class Connection:
     """An open client for one endpoint, with its list of bases and their schemas."""
 
-    def __init__(self, endpoint: Endpoint, auth: Auth, api: Api, clock: Clock) -> None:
+    def __init__(self, endpoint: Endpoint, auth: Auth, api: Api, seams: Seams) -> None:
+        clock = seams.clock
+        self._transport = seams.transport
         self.endpoint = endpoint
         self.auth = auth
         self.api = api
@@ -90,6 +93,10 @@ class Connection:
     def calls(self) -> int:
         """How many calls have been made through it."""
         return self.meter.total
+
+    def downloader(self) -> Downloader:
+        """A new client for the files of attachments."""
+        return Downloader(self.endpoint.advanced.api_base_url, self._transport)
 
     def schema(self, base_id: str) -> SharedRead[Schema]:
         """The shared read of one base's schema."""
@@ -130,7 +137,7 @@ async def connect(endpoint: Endpoint, seams: Seams) -> AsyncIterator[Connection]
     rate = endpoint.advanced.max_requests_per_second
     client = Client(http, auth, rate=rate, clock=seams.clock, jitter=seams.jitter)
     try:
-        yield Connection(endpoint, auth, Api(client), seams.clock)
+        yield Connection(endpoint, auth, Api(client), seams)
     finally:
         await auth.close()
         await http.close()

@@ -14,6 +14,7 @@ from .commits import DocumentForm
 from .connection import Connection
 from .discovery.resources import chosen_bases
 from .feed.webhook import feed_advice, predict_refusal
+from .files.notices import EXPIRY_ADVICE
 from .metadata.comments import counting_query
 from .pins import UnknownName
 from .privacy.notes import withheld_notes
@@ -52,7 +53,10 @@ class Planned:
 class Planner:
     """Plans bindings, for one call a base and a few for each table."""
 
-    def __init__(self, connection: Connection, state: State, privacy: Privacy, form: DocumentForm) -> None:
+    def __init__(
+        self, connection: Connection, state: State, privacy: Privacy, form: DocumentForm, files_url: str
+    ) -> None:
+        self._files_url = files_url
         """`state` and `form` are the destination's.
 
         The state is changed in memory, and must not be stored.
@@ -79,7 +83,12 @@ class Planner:
             entry = self._state.entries.get(binding.id) or Entry()
             table, schema = await self._connection.table(binding.id, binding.name)
             projection = project(
-                table, binding.resource, entry, self._privacy.of_table(table, schema), self._form
+                table,
+                binding.resource,
+                entry,
+                self._privacy.of_table(table, schema),
+                self._form,
+                self._files_url,
             )
             if binding.id.kind == COMMENTS:
                 return await self._plan_comments(binding, projection)
@@ -115,6 +124,8 @@ class Planner:
             advice.append(feed_advice(refusal))
             if is_full_refresh:
                 advice.append(_CURSOR_ADVICE)
+        if projection.file_fields and resource.copy_attachments and not projection.files_url:
+            advice.append(EXPIRY_ADVICE)
         reading.mode = choice.mode
         facts = stored_facts(reading, projection, Intervals(0), self._connection.clock())
         step = next_step(replace(facts, feed_is_current=choice.mode is ReadMode.FEED))

@@ -8,6 +8,7 @@ from .connection import Connection
 from .discovery.choice import BindingChoice
 from .feed.feed import Feed
 from .feed.webhook import WebhookKeeper, feed_is_off
+from .files.keeping import Files
 from .metadata.bases_and_tables import list_bases, list_tables
 from .metadata.comments import list_comments
 from .metadata.listing import Listing
@@ -19,7 +20,6 @@ from .state.ledger import Ledger
 from .state.state import State
 from .table.links import Links
 from .table.reader import TableReader
-from .table.schema_watch import SchemaWatch
 
 
 class Readers:
@@ -35,6 +35,7 @@ class Readers:
         options: RunOptions,
         timetable: Timetable,
         links: Links,
+        files: Files,
     ) -> None:
         self._connection = connection
         self._state = state
@@ -44,6 +45,7 @@ class Readers:
         self._options = options
         self._timetable = timetable
         self._links = links
+        self._files = files
         self._feeds: dict[str, Feed] = {}
 
     def reader_for(self, ledger: Ledger) -> Reader:
@@ -51,8 +53,10 @@ class Readers:
         connection = self._connection
         binding = ledger.binding
         if binding.id.kind != RECORDS:
-            return listing_for(connection, self._state, self._choice, self._privacy, self._form, ledger)
-        watch = SchemaWatch(connection, ledger, self._privacy, self._form)
+            return listing_for(
+                connection, self._state, self._choice, self._privacy, self._form, self._files, ledger
+            )
+        watch = self._files.watch(ledger, self._privacy, self._form)
         feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
         return TableReader(connection, ledger, watch, feed, self._timetable, self._links)
 
@@ -73,6 +77,7 @@ def listing_for(
     choice: BindingChoice,
     privacy: Privacy,
     form: DocumentForm,
+    files: Files,
     ledger: Ledger,
 ) -> Listing:
     """The reader of metadata or of comments."""
@@ -82,5 +87,5 @@ def listing_for(
     if kind == TABLES:
         resources = {binding.id: binding.resource for binding in choice.listed}
         return Listing(ledger, partial(list_tables, connection, state, resources, privacy))
-    watch = SchemaWatch(connection, ledger, privacy, form)
+    watch = files.watch(ledger, privacy, form)
     return Listing(ledger, partial(list_comments, connection.api, watch))

@@ -8,6 +8,7 @@ from ..settings.resource_id import RECORDS
 from .commits import DocumentForm
 from .connection import Connection
 from .discovery.choice import BindingChoice
+from .files.keeping import Files
 from .readers import listing_for
 from .state.ledger import Ledger
 from .state.model import Scan
@@ -16,15 +17,16 @@ from .table.documents import IN_DOUBT
 from .table.fetch import fetch
 from .table.intake import Intake
 from .table.scan import scan
-from .table.schema_watch import MOST_SCHEMA_CHANGES, UNSETTLED_SCHEMA, SchemaWatch, StaleSchema
+from .table.schema_watch import MOST_SCHEMA_CHANGES, UNSETTLED_SCHEMA, StaleSchema
 
 
 class WholeReads:
     """Reads bindings without the feed, a cursor or a schedule, and moves none of those."""
 
     def __init__(
-        self, connection: Connection, state: State, choice: BindingChoice, form: DocumentForm
+        self, connection: Connection, state: State, choice: BindingChoice, form: DocumentForm, files: Files
     ) -> None:
+        self._files = files
         self._connection = connection
         self._state = state
         self._choice = choice
@@ -40,7 +42,7 @@ class WholeReads:
             await self._scan(ledger)
         else:
             listing = listing_for(
-                self._connection, self._state, self._choice, self._privacy, self._form, ledger
+                self._connection, self._state, self._choice, self._privacy, self._form, self._files, ledger
             )
             await listing.sync(0)
         return sum(digest != IN_DOUBT for digest in ledger.digests.values())
@@ -55,7 +57,7 @@ class WholeReads:
 
     async def _scan(self, ledger: Ledger) -> None:
         connection = self._connection
-        watch = SchemaWatch(connection, ledger, self._privacy, self._form)
+        watch = self._files.watch(ledger, self._privacy, self._form)
         since = 0.0
         for _ in range(MOST_SCHEMA_CHANGES):
             projection = await watch.refresh(since)

@@ -48,6 +48,13 @@ class Switches:
     stale_cursor_fails: bool = False
     """A cursor that points at deleted payloads gets a 422, rather than skipping them."""
     lost_hook_is_404: bool = False
+    link_lifetime: float = 7200.0
+    """Seconds until an attachment's URL expires."""
+    size_delay: float = 0.0
+    """Seconds after its upload for which an attachment has no size and no type."""
+    file_latency: float = 0.0
+    file_faults: dict[str, list[str]] = field(default_factory=dict)
+    """By attachment id, its next answers: `expired`, `error page`, `short`, `stall` or a new URL."""
 
 
 @dataclass

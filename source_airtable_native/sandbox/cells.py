@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .calls import Json
+from .files import signed
 from .formulas import Evaluate, InvalidFormula, compile_node, parse
 from .functions import CellError
 from .model import Record, TableLike
@@ -37,7 +38,7 @@ def reader(table: TableLike, field: Json) -> Reader | None:
             watched = options.get("referencedFieldIds") or ()
             return lambda record: (modified_time(table, record, watched) or "")[:length]
         case "multipleAttachments":
-            return lambda record: [_signed(file, world.clock()) for file in record.cells.get(field_id, ())]
+            return lambda record: [signed(world, file) for file in record.cells.get(field_id, ())]
     return None
 
 
@@ -135,10 +136,3 @@ def _as_json(value: Any) -> Any:
     if math.isfinite(value):
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
     return {"specialValue": "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"}
-
-
-def _signed(file: Json, now: float) -> Json:
-    """An attachment's URLs hold their expiry, so they differ from read to read."""
-    url = f"https://attachments.invalid/{int((now + 7200) * 1000)}/{file['id']}"
-    thumbnails = {"small": {"url": f"{url}/small", "width": 36, "height": 36}}
-    return {**file, "url": url, **({"thumbnails": thumbnails} if "image" in file.get("type", "") else {})}

@@ -11,6 +11,7 @@ import orjson
 
 from . import cells
 from .calls import Call, Json, not_found, refusal
+from .files import signed
 from .formulas import InvalidFormula, earliest_change, id_pattern, named_ids, parse, truthy
 from .functions import CellError, text
 from .model import Record
@@ -120,10 +121,15 @@ def show(table: Table, record: Record, options: Json, wanted: set[str]) -> Json:
     return answer
 
 
+def _with_links(table: Table, comment: Json) -> Json:
+    files = [signed(table.world, file) for file in comment.get("attachments", ())]
+    return comment | {"attachments": files} if files else comment
+
+
 def comments(table: Table, record_id: str, call: Call) -> Json:
     if record_id not in table.records:
         raise not_found()
-    newest_first = table.comments.get(record_id, [])[::-1]
+    newest_first = [_with_links(table, comment) for comment in table.comments.get(record_id, [])[::-1]]
     start = int(call.query.get("offset", ["0"])[0])
     end = start + table.world.switches.page_cap
     return {"comments": newest_first[start:end], "offset": str(end) if end < len(newest_first) else None}

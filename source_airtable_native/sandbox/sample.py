@@ -54,7 +54,9 @@ def add_sample(sandbox: Sandbox, orders: int = 240) -> Base:
 
     order_table.add_view("Unpaid", '{Status} != "Paid"')
 
-    customers = base.add_table("Customers", {"Name": "singleLineText", "Email": "email"})
+    customers = base.add_table(
+        "Customers", {"Name": "singleLineText", "Email": "email", "Contract": "multipleAttachments"}
+    )
     link = customers.add_field("Orders", "multipleRecordLinks", linkedTableId=order_table.id)
     total = order_table.field("Total")["id"]
     customers.add_field("Revenue", "rollup", recordLinkFieldId=link, fieldIdInLinkedTable=total)
@@ -63,6 +65,7 @@ def add_sample(sandbox: Sandbox, orders: int = 240) -> Base:
         {
             "Name": name,
             "Email": f"shop{index}@example.com",
+            "Contract": [sandbox.upload("Contract.txt", f"We supply {name} with coffee.\n".encode())],
             "Orders": order_ids[index : 3 * len(names) : len(names)],
         }
         for index, name in enumerate(names)

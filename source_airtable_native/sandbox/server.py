@@ -11,7 +11,8 @@ from .service import Sandbox
 async def listen(sandbox: Sandbox, port: int = 0) -> tuple[asyncio.Server, str]:
     """The running server and its address."""
     server = await asyncio.start_server(partial(_converse, sandbox), "127.0.0.1", port, backlog=512)
-    return server, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    sandbox.world.origin = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    return server, sandbox.world.origin
 
 
 async def _converse(sandbox: Sandbox, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -14,6 +14,7 @@ import orjson
 
 from .bases import Base
 from .calls import Call, Json, Reply, Token, not_found, refusal
+from .files import FILES_PATH, download, upload
 from .limits import Limits
 from .listing import Listing, comments, show
 from .oauth import AuthorizationServer
@@ -37,6 +38,7 @@ class Sandbox:
         self.oauth = AuthorizationServer(self.world, self.tokens)
         self.faults: list[Fault] = []
         self.calls: list[Call] = []
+        self.downloads: list[Call] = []
         self.listing = Listing(self.world)
         self._limits = Limits(self.world)
         self._queues = defaultdict[str, asyncio.Lock](asyncio.Lock)
@@ -53,6 +55,10 @@ class Sandbox:
             table = base.add_table(source.name, {}, source.id)
             table.fields, table.records = copy.deepcopy(source.fields), dict(source.records)
         return base
+
+    def upload(self, filename: str, content: bytes) -> Json:
+        """Stores a file, and returns the attachment to put into a cell or a comment."""
+        return upload(self.world, filename, content)
 
     def transport(self) -> httpx.AsyncBaseTransport:
         """For calls in process, which also work on virtual time."""
@@ -76,6 +82,12 @@ class Sandbox:
         call = Call(
             method, path, parse_qs(query), headers, content, self.world.clock(), base_id[1] if base_id else ""
         )
+        if path.startswith(FILES_PATH):
+            self.downloads.append(call)
+            file = await download(self.world, call)
+            call.status = file.status
+            assert isinstance(file.body, bytes)
+            return file.status, file.headers, file.body
         self.calls.append(call)
         try:
             reply = Reply(200, await self._serve(call))

@@ -15,6 +15,10 @@ class World:
     def __init__(self, clock: Callable[[], float], seed: int) -> None:
         self.clock = clock
         self.switches = Switches()
+        self.origin = "http://127.0.0.1"
+        """Where the sandbox is served, which its attachments' URLs begin with."""
+        self.uploads: dict[str, tuple[float, bytes]] = {}
+        """When each attachment was uploaded, and its content, by id."""
         self.dice = random.Random(seed)
         self._ids = random.Random(seed)  # Its own, so that reads do not change which ids records get.
 

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from .filters import check_formula
-from .urls import check_url
+from .urls import check_endpoint, check_store_url, check_url
 from .validators import (
     as_list,
     assume_utc,
@@ -156,6 +156,30 @@ class Advanced(Settings):
     )
 
 
+class Attachments(Settings):
+    """Where the files of attachments are copied to."""
+
+    place = "attachments"
+
+    url: Annotated[str, AfterValidator(check_store_url)] | None = Field(
+        default=None,
+        title="Place",
+        description="A folder, s3://bucket/path, gs://bucket/path or az://container/path; or off.",
+    )
+    endpoint: Annotated[str, AfterValidator(check_endpoint)] | None = Field(
+        default=None, title="S3 endpoint", description="The address of an S3 service other than Amazon's."
+    )
+    region: str | None = Field(default=None, title="S3 region", description="Such as eu-west-1.")
+    access_key_id: Secret | None = _secret(
+        "Access key id", "For S3. For Azure, the storage account's name.", default=None
+    )
+    secret_access_key: str | None = _secret(
+        "Secret access key",
+        "For S3. For Azure, the account's key; for Google, a service account's JSON key.",
+        default=None,
+    )
+
+
 class Endpoint(Settings):
     """The settings of a capture as a whole."""
 
@@ -169,6 +193,11 @@ class Endpoint(Settings):
     ] = Field(title="Authentication", description="How to sign in to Airtable.")
     bases: Names = Field(
         default=[], title="Bases", description="Ids or names of the bases to discover. Empty means all."
+    )
+    attachments: Attachments = Field(
+        default_factory=Attachments,
+        title="Attachments",
+        description="Copies the files, whose links expire after two hours.",
     )
     advanced: Advanced = Field(
         default_factory=Advanced,
@@ -283,6 +312,11 @@ class Resource(Settings):
     )
     record_metadata: Annotated[list[Literal["commentCount"]], BeforeValidator(as_list)] = Field(
         default=[], title="Record metadata", description="commentCount adds that number beside the fields."
+    )
+    copy_attachments: bool = Field(
+        default=True,
+        title="Copy attachments",
+        description="Off leaves this binding's files out, where attachments.url is set.",
     )
     page_size: int = Field(
         default=100, ge=1, le=100, title="Page size", description="Records a call. Fewer cost more calls."

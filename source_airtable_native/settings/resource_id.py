@@ -21,7 +21,9 @@ class ResourceKind:
 
 
 RECORDS = ResourceKind("records", ("id",), None)
-COMMENTS = ResourceKind("comments", ("id",), _COMMON_SETTINGS | {"view", "filter_by_formula", "page_size"})
+COMMENTS = ResourceKind(
+    "comments", ("id",), _COMMON_SETTINGS | {"view", "filter_by_formula", "page_size", "copy_attachments"}
+)
 BASES = ResourceKind("bases", ("id",), _COMMON_SETTINGS, is_metadata=True)
 TABLES = ResourceKind("tables", ("baseId", "id"), _COMMON_SETTINGS, is_metadata=True)
 

@@ -1,9 +1,13 @@
-"""Checks the addresses to which tokens are sent."""
+"""Checks the addresses to which tokens and files are sent."""
 
 import ipaddress
+import os
 import re
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
+OFF = "off"
+
+_BUCKET_SCHEMES = ("s3", "gs", "az")
 _PLAIN_URL = re.compile(
     r"(?P<origin>\w+://(?:[\w.-]{1,253}|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?)(?P<path>/[\w.~%/+-]{0,2000})?",
     re.IGNORECASE | re.ASCII,
@@ -26,6 +30,30 @@ def check_url(url: str) -> str:
     except ValueError:
         raise ValueError("its host is neither a name nor an IP address. Correct it") from None
     return url.rstrip("/").removesuffix("/v0")
+
+
+def check_store_url(url: str) -> str:
+    """A folder as an absolute path, a bucket's URL in its normal form, or `off`."""
+    if url.lower() == OFF:
+        return OFF
+    scheme, separator, rest = url.partition("://")
+    if separator and scheme.lower() == "file":
+        return os.path.abspath(unquote(rest.removeprefix("localhost")))
+    if not re.match(r"\w\w+:", url) and "\x00" not in url:
+        return os.path.abspath(os.path.expanduser(url))
+    if scheme.lower() not in _BUCKET_SCHEMES or not re.fullmatch(r"[\w.-]+(/[^?#@\x00-\x1f]*)?", rest):
+        raise ValueError(
+            "give a folder, s3://bucket/path, gs://bucket/path or az://container/path. Credentials go into "
+            "the environment, or into the other attachments settings"
+        )
+    return f"{scheme.lower()}://{rest.rstrip('/')}"
+
+
+def check_endpoint(url: str) -> str:
+    """The address of a storage service. Plain http is allowed, since a request holds only a signature."""
+    if not _PLAIN_URL.fullmatch(url) or not url.lower().startswith(("http://", "https://")):
+        raise ValueError("give a plain address such as https://storage.example.com")
+    return url.rstrip("/")
 
 
 def is_loopback(url: str) -> bool:

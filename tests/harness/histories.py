@@ -7,6 +7,7 @@ be played, and a failing history can be shortened by leaving steps out.
 import random
 from collections import Counter, defaultdict
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from source_airtable_native.destinations.lines.schemas import document_schema
@@ -17,8 +18,9 @@ from source_airtable_native.sandbox import Reply, refusal
 from source_airtable_native.settings.resource_id import ResourceId
 
 from .databases import SERVER, new_postgres
+from .files import stored_files
 from .private_fields import MARKER, PrivateFields
-from .story import DAY, HOUR, MINUTE, PLAIN, Story, is_read, source
+from .story import DAY, HOUR, MINUTE, PLAIN, Story, is_attachment, is_read, source
 from .sync_host import query
 
 FAULTS = [
@@ -36,7 +38,6 @@ VALUES = {
     "phoneNumber": [None, MARKER, f"{MARKER} 2"],
     "number": [None, 0, 1, 2, 2.5, 7],
     "checkbox": [False, True],
-    "multipleAttachments": [None, [{"id": "att1", "filename": "a"}], [{"id": "att2", "type": "image/png"}]],
 }
 COMPUTED = ("formula", "rollup", "multipleLookupValues", "lastModifiedTime")
 
@@ -50,6 +51,7 @@ EDITS = {
     "restore": 1.5,
     "late_edit": 3,
     "cross_filter": 4,
+    "upload": 3,
 }
 SCHEMA = dict.fromkeys(
     ("rename_field", "swap_names", "add_field", "delete_field", "retype", "edit_formula"), 1
@@ -81,8 +83,8 @@ def generate(seed):
 
 def replay(seed, steps):
     """Raises if the promise is broken."""
-    with _database_for(seed) as database:
-        world = World(seed, database)
+    with _database_for(seed) as database, TemporaryDirectory() as folder:
+        world = World(seed, database, Path(folder))
         with closing(world):
             for name, *numbers in steps:
                 getattr(world, name)(*numbers)
@@ -127,7 +129,7 @@ def pick(choices, number):
 
 
 class World:
-    def __init__(self, seed, database):
+    def __init__(self, seed, database, folder):
         self.story = story = Story(seed, database)
         self.database = database
         self.private = None
@@ -146,6 +148,12 @@ class World:
         # With short pages and a far Airtable, 90 records are read in slices.
         if sliced := dice.random() < 0.12:
             story.switches.latency, story.switches.page_cap = 1, 2
+        self.files = [story.sandbox.upload(name, name.encode() * 9) for name in ("a.txt", "b.png", "c/d")]
+        self.folder = folder if seed % 5 < 2 else None
+        """Where attachments are copied to, if they are."""
+        if self.folder:
+            story.config["attachments"] = {"url": str(folder)}
+            story.switches.file_latency = pick([0.1, 5], seed // 5)
         self.tables = self._make_tables(dice, sliced)
         story.wait(dice.choice([0, 2 * HOUR]))
 
@@ -349,6 +357,8 @@ class World:
             _assert_equal(bare, self.truth(table), f"{table.name} is wrong without flow_document")
         for table in self.elsewhere:
             _assert_equal(story.copy(table), source(table), f"{table.name} is wrong")
+        if self.folder:
+            self._check_files()
         if self.comments:
             orders = self.tables[0]
             texts = {
@@ -356,6 +366,17 @@ class World:
             }
             copied = {id: row["text"] for id, row in story.rows(self.comments).items()}
             _assert_equal(copied, texts, "The comments are wrong")
+
+    def _check_files(self):
+        """Every file that the copy names is stored, no file is stored twice, and each has the right bytes."""
+        stored = stored_files(self.folder)
+        by_id = {location.split("/")[1]: content for location, content in stored.items()}
+        assert len(by_id) == len(stored), f"stored twice: {list(stored)}"
+        assert all(content == self.story.sandbox.world.uploads[id][1] for id, content in by_id.items())
+        for row in self.story.rows(self.tables[1]).values():
+            for cell in row["fields"].values():
+                files = [each for each in cell if is_attachment(each)] if isinstance(cell, list) else []
+                assert all(file["location"] in stored for file in files), f"not stored: {files}"
 
     def settle(self):
         """In the end the destination equals the source, and then nothing more is sent."""
@@ -403,6 +424,7 @@ class World:
     def _calm(self):
         story = self.story
         story.sandbox.faults.clear()
+        story.switches.file_faults.clear()
         story.switches.skip_rate, story.switches.monthly_cap_reached = 0, False
         story.token.withdrawn.clear()
         self.host.kill_after = None
@@ -426,6 +448,8 @@ class World:
         if field["type"] == "multipleRecordLinks":
             ids = list(table.base.tables.get(field["options"]["linkedTableId"], table).records)
             return [None, ids[:1], ids[1:3], ids[-2:]]
+        if field["type"] == "multipleAttachments":
+            return [None, self.files[:1], self.files[1:3], self.files[-1:]]
         return VALUES.get(field["type"])
 
     def _row(self, table, number):
@@ -469,6 +493,15 @@ class World:
                 comments[-1]["text"] = f"Edited {value}"
             else:
                 comments.pop()
+
+    def upload(self, record, fault, times):
+        customers = self.tables[1]
+        fields = [id for id, field in customers.fields.items() if field["type"] == "multipleAttachments"]
+        if fields and (record := pick(customers.records, record)):
+            self.files.append(self.story.sandbox.upload("new.txt", self.story.dice.randbytes(50)))
+            fault = pick(["", "expired", "error page", "short", "stall"], fault)
+            self.story.switches.file_faults[self.files[-1]["id"]] = [fault] * pick([1, 4], times)
+            customers.update(record, {fields[0]: self.files[-1:]})
 
     def cross_filter(self, which, record, _):
         table = pick(self.tables, which)

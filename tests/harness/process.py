@@ -30,7 +30,9 @@ class Served:
         advanced = {"api_base_url": self.url, "max_requests_per_second": 1000}
         self.config = {"credentials": {"access_token": TOKEN}, "advanced": advanced}
         # The address is always set, so that no run can fall back to the real Airtable.
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("AIRTABLE_", "SYNC_", "LOG_"))}
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("AIRTABLE_", "SYNC_", "LOG_", "AWS_"))
+        }
         self.env = inherited | {
             "AIRTABLE_API_URL": self.url,
             "XDG_CONFIG_HOME": str(folder),

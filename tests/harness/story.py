@@ -26,14 +26,18 @@ def rows(count):
     return [{"Name": f"Item {number}", "Qty": number} for number in range(count)]
 
 
+def is_attachment(value):
+    return isinstance(value, dict) and str(value.get("id")).startswith("att")
+
+
 def comparable(cells):
-    """Cells as both sides can agree on: without empty and errored ones, or URLs that expire."""
+    """Cells as both sides can agree on: without empty and errored ones, and without where files are."""
 
     def cleaned(value):
         if isinstance(value, list):
             return [None if isinstance(item, dict) and holds_error(item) else cleaned(item) for item in value]
         return (
-            {key: cleaned(v) for key, v in value.items() if key != "url"}
+            {key: cleaned(v) for key, v in value.items() if key not in ("url", "location")}
             if isinstance(value, dict)
             else value
         )

@@ -29,6 +29,8 @@ class BindingTables:
         self.resource_id = resource_id
         self.by_part: dict[str, OwnedTable] = {}
         self.labels = Labels()
+        self.blocked: list[str] | None = None
+        """A sentence for each column that could not be retyped, if that was tried since the writer looked."""
         self.catalog_changed = False
         """Whether the catalog has been written since the writer last looked."""
         self._database = database
@@ -134,7 +136,7 @@ class BindingTables:
                 new + slot.removeprefix(old) if root_of(slot) == old else slot: column
                 for slot, column in table.columns.items()
             }
-        if old in self.by_part and "=" not in new:
+        if old in self.by_part:
             self.by_part[new] = self.by_part.pop(old)
             self._reassign(self.by_part[new], new)
 
@@ -142,6 +144,11 @@ class BindingTables:
         """Brings the bookkeeping of every table up to date."""
         for table in self.by_part.values():
             self.catalog_changed |= save_table(table, self.labels)
+
+    def save_columns(self) -> None:
+        """The same, with the stored names and descriptions, for when today's are not known."""
+        for table in self.by_part.values():
+            save_table(table)
 
     def _name_of(self, label: str | None, noun: str, airtable_id: str) -> str:
         return storable_name(

@@ -12,6 +12,7 @@ from ...engine.state.state import State
 from ...errors import SettingsError
 from ...settings.resource_id import ResourceId
 from .database import Database, NoDatabase, placeholders
+from .file_rows import load_files
 from .formats import bookkeeping_table, ledger_key
 from .values import as_ascii_json
 
@@ -92,7 +93,10 @@ class Bookkeeping:
             ledgers = self._load_ledgers(map(ResourceId.parse, bindings))
             for resource_id, entry in bindings.items():
                 entry["ledger"] = ledgers[ResourceId.parse(resource_id)]
-        return State({STATE_ROOT: {"version": version, "common": orjson.loads(common), "bindings": bindings}})
+        stored = {"version": version, "common": orjson.loads(common), "bindings": bindings}
+        if with_ledgers:
+            stored["files"] = load_files(database, self._capture)
+        return State({STATE_ROOT: stored})
 
     def load_entry(self, resource_id: ResourceId) -> Json:
         """One binding's stored entry, with its `ledger`."""

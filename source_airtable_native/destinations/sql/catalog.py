@@ -142,10 +142,12 @@ def _row(
     row = before._replace(position=position, kind=column.kind, slot=slot, details=as_ascii_json(details))
     if not labels:
         return row
-    field_id = next((id for id in (table.part, field_id_of(slot)) if id.startswith("fld")), None)
+    field_id = next((id for id in (field_id_of(table.part), field_id_of(slot)) if id.startswith("fld")), None)
     source = labels.sources.get(field_id or "")
     described = source.field if source else None
-    holds_link = slot == ".linked_id" or ("." not in slot and ":" not in slot and table.part != field_id)
+    holds_link = slot == ".linked_id" or (
+        "." not in slot and ":" not in slot and field_id_of(table.part) != field_id
+    )
     linked_table_id = source.linked_table_id if source and holds_link else None
     texts = {
         "base_id": table.resource_id.base_id,

@@ -19,6 +19,10 @@ class Column:
     kind: str
     chosen_for: str | None = None
     """The field's type when the kind was last decided. It is None in a column of format 1 until then."""
+    awaited_kind: str | None = None
+    """The kind that it should have, while something blocks its retype."""
+    holds_lists: bool = False
+    """Whether Airtable gives its field's values as lists."""
     takes_first: bool = False
     """Whether it shows the first item of a list that should have only one."""
     is_indexed: bool = False

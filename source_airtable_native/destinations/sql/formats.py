@@ -33,6 +33,9 @@ FORMAT_2_CATALOG = (
 _FORMAT_2 = {
     "status": "capture TEXT, resource_id TEXT, sql_schema TEXT, sql_table TEXT, last_success {datetime}, "
     "problem TEXT, blocked_retype TEXT, foreign_rows BIGINT NOT NULL, PRIMARY KEY (capture, resource_id)",
+    "files": "capture TEXT, base_id TEXT, id TEXT, location TEXT NOT NULL, file_name TEXT, size BIGINT, "
+    "sha256 TEXT, stored_at {datetime}, problem TEXT, entry TEXT NOT NULL, "
+    "PRIMARY KEY (capture, base_id, id)",
     "writers": "capture TEXT PRIMARY KEY, holder TEXT NOT NULL, renewed_at {datetime} NOT NULL, "
     "writes BIGINT NOT NULL",
 }

@@ -91,6 +91,13 @@ class Inspector:
             key for key, each in ids.items() if each in found.missing or each in found.different
         }
 
+    def is_right(self, commit: Commit) -> bool:
+        """Whether the rows equal a commit's documents, which have just been written."""
+        assert commit.binding is not None
+        self.reload()
+        found, _ = self._compare(commit.binding.id, commit)
+        return not (found.missing or found.different)
+
     def foreign_row_ids(self, resource_id: ResourceId) -> set[str]:
         """The ids of the rows that may belong to no record."""
         if not self._tables.own(resource_id):

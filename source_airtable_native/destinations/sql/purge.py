@@ -46,9 +46,8 @@ def _purge_records(tables: Mapping[str, OwnedTable], erasure: Erasure) -> int:
             continue
         if part in (OWN_PART, HISTORY_PART):
             erased += _purge_columns(table, erasure) + _purge_former_fields(table, tables[OWN_PART], erasure)
-        elif part in erasure.removed or part in erasure.hashed:  # A hashed field has no child rows.
-            erased += _count(table, "1 = 1")
-            table.database.execute(f"DELETE FROM {table.sql}")
+        else:
+            erased += _purge_child_rows(table, tables[OWN_PART], erasure)
     if erased:
         _send_again(tables[OWN_PART])
     return erased
@@ -75,6 +74,28 @@ def _purge_columns(table: OwnedTable, erasure: Erasure) -> int:
     return erased
 
 
+def _purge_child_rows(table: OwnedTable, own: OwnedTable, erasure: Erasure) -> int:
+    private = {*erasure.removed, *erasure.hashed}  # A hashed field has no child rows.
+    conditions = ["1 = 1"] if field_id_of(table.part) in private else []
+    column = own.columns.get(table.part)
+    for field_id, until in column.former_fields.items() if column else ():
+        if field_id in private:
+            conditions.append(f"record_id IN (SELECT id FROM {own.sql} WHERE {_may_be_older(own, until)})")
+    condition = " OR ".join(conditions) or "1 = 0"
+    count = _count(table, condition)
+    table.database.run(f"DELETE FROM {table.sql} WHERE {condition}")
+    return count
+
+
+def _may_be_older(table: OwnedTable, time: str) -> str:
+    """The condition for the rows whose values may be from before a time. A soft delete hides a row's age."""
+    if table.part == HISTORY_PART:
+        return f"_valid_from < '{time}'"
+    deleted_at = table.columns.get("_deleted_at")
+    is_deleted = f"{quote(deleted_at.name)} IS NOT NULL" if deleted_at else "1 = 0"
+    return f"(_synced_at < '{time}' OR {is_deleted})"
+
+
 def _shows_names(link: Any) -> bool:
     """Whether a link's value was captured as text, whatever type its column has had since."""
     items = link if isinstance(link, list) else [link]
@@ -87,7 +108,7 @@ def _purge_former_fields(table: OwnedTable, own: OwnedTable, erasure: Erasure) -
     for slot, column in table.columns.items():
         root = own.columns.get(root_of(slot))
         for field_id, until in root.former_fields.items() if root else ():
-            is_older = f"{'_valid_from' if table.part else '_synced_at'} < '{until}'"
+            is_older = _may_be_older(table, until)
             if field_id in erasure.removed or field_id in erasure.hashed:
                 erased += _erase(table, column, is_older)
             else:

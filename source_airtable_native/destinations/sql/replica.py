@@ -22,8 +22,6 @@ class Replica:
     """The SQL copy of one binding, under one version of its schema."""
 
     def __init__(self, tables: BindingTables, layout: Layout, schema: TableSchema | None) -> None:
-        self.blocked: list[str] = []
-        """A sentence for each column that cannot be retyped."""
         self._tables = tables
         self._layout = layout
         self._schema = schema
@@ -43,9 +41,10 @@ class Replica:
             take_over_columns(tables, self._sources.values(), schema.field_ids, now) if schema else []
         )
         self._add_columns()
-        self.blocked = fit_columns(tables, self._sources, retypes_all)
+        tables.blocked = fit_columns(tables, self._sources, retypes_all)
+        self._maker = RowMaker(tables, self._sources, self._layout.child_tables)
         for slot in second_slots:
-            fill_second_column(tables, slot)
+            fill_second_column(tables, slot, self._maker)
         if not has_rows:
             tables.create_own(now)
         if self._layout.child_tables:
@@ -53,7 +52,6 @@ class Replica:
         if self._layout.history:
             tables.history()
         tables.save()
-        self._maker = RowMaker(tables, self._sources, self._layout.child_tables)
 
     def write(self, documents: list[Json], now: str) -> int:
         """Stores whole records and tombstones, each for a different record.

@@ -29,6 +29,7 @@ class RowMaker:
 
     def __init__(self, tables: BindingTables, sources: dict[str, ColumnSource], child_tables: bool) -> None:
         self._resource_id = tables.resource_id
+        self._tables = tables
         self._own = tables.own
         self._sources = sources
         self._child_tables = child_tables
@@ -51,7 +52,21 @@ class RowMaker:
                     own |= self._flattened(slot, value)
                 elif type(value) is list and (rows := child_rows(self._sources[slot], record_id, value)):
                     children[slot] = rows
+            for slot in self._second_columns:
+                flattened, rows = self.parts_of_second_column(slot, record_id, own[slot])
+                own |= flattened
+                children |= {slot: rows} if rows else {}
         return RecordRows(values, own, children)
+
+    def parts_of_second_column(self, slot: str, record_id: str, value: Any) -> tuple[Values, list[Values]]:
+        """A value's flattened keys and child rows, as far as the deleted field had columns and a table."""
+        if type(value) is dict:
+            flattened = self._flattened(slot, value)
+            return {each: item for each, item in flattened.items() if each in self._own.columns}, []
+        table = self._tables.by_part.get(slot)
+        if type(value) is list and table and table.present:
+            return {}, child_rows(self._sources[field_id_of(slot)], record_id, value)
+        return {}, []
 
     def _flattened(self, slot: str, value: Json) -> Values:
         """A map whose keys are ids would gain a column for each, without end."""

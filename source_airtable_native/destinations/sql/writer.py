@@ -11,6 +11,7 @@ from operator import itemgetter
 from ...engine.commits import Commit, TableSchema
 from ...engine.destination import Refusal
 from ...engine.privacy.erasures import Erasure
+from ...engine.state.changes import StateChange
 from ...engine.state.state import State
 from ...errors import ConnectorError, DestinationError, as_connector_error
 from ...settings.resource_id import ResourceId
@@ -19,11 +20,13 @@ from .capture_tables import CaptureTables
 from .catalog import name_link_targets
 from .comparison import foreign_row_ids
 from .database import Database, quote
+from .file_rows import store_files
 from .formats import FORMAT, stored_format
 from .losses import audit
 from .migration import upgrade
 from .purge import compact_after_purge, purge
 from .replica import Replica
+from .retyping import retype_columns
 from .table_status import TableStatus, load_statuses, store_status
 from .values import timestamp
 
@@ -82,6 +85,9 @@ class SqlWriter:
             self.statuses = load_statuses(database, self._capture)
             state = self._bookkeeping.load(with_ledgers=True)
         self._writes = 1
+        # A view may have been dropped, and the budget may not let this run read its table.
+        if blocked := [id for id, status in self.statuses.items() if status.blocked_retype]:
+            self.write([Commit(StateChange(resource_id)) for resource_id in blocked], self._last_time)
         return state
 
     def write(self, commits: list[Commit], now: float) -> list[Refusal]:
@@ -228,6 +234,8 @@ class SqlWriter:
     ) -> None:
         if resource_id is None:
             self._bookkeeping.store([commit.change for commit in commits])
+            files = {key: change for commit in commits for key, change in commit.change.files.items()}
+            store_files(self._database, self._capture, files, timestamp(now))
             return
         before = self.statuses.get(resource_id, TableStatus())
         had_table = self.tables.own(resource_id) is not None
@@ -235,15 +243,19 @@ class SqlWriter:
         for commit in commits:
             if commit.change.entry:
                 status = status.after(commit.change.entry, timestamp(now))
-        if before.blocked_retype and status.last_success != before.last_success:
-            self._replicas.pop(resource_id, None)  # The view may have been dropped, so it is declared again.
         self._apply_rows(resource_id, commits, now, effects)
         self._bookkeeping.store([commit.change for commit in commits])
 
-        if replica := self._replicas.get(resource_id):
-            status = replace(status, blocked_retype=" ".join(replica.blocked))
+        tables = self.tables.of(resource_id)
+        is_time_to_retry = status.last_success != before.last_success or self._writes == 1
+        if tables.blocked is None and before.blocked_retype and is_time_to_retry:
+            tables.blocked = retype_columns(tables)
+            tables.save_columns()
+        if tables.blocked is not None:
+            status = replace(status, blocked_retype=" ".join(tables.blocked))
+            tables.blocked = None
         if any(commit.ends_check for commit in commits):
-            status = replace(status, foreign_rows=len(foreign_row_ids(self.tables.of(resource_id))))
+            status = replace(status, foreign_rows=len(foreign_row_ids(tables)))
         own = self.tables.own(resource_id)
         if status != before or bool(own) != had_table:
             store_status(self._database, self._capture, resource_id, own, status)
@@ -281,7 +293,7 @@ class SqlWriter:
             effects.schemas[binding.id] = commit.schema
             self._replicas.pop(binding.id, None)
         schemas = ChainMap(effects.schemas, self._schemas)
-        has_work = commit.schema or commit.documents or commit.unchanged or self._is_blocked(binding.id)
+        has_work = commit.schema or commit.documents or commit.unchanged
         if has_work and binding.id in schemas and binding.id not in self._replicas:
             schema = schemas[binding.id]
             if schema and schema.base_name:
@@ -291,9 +303,6 @@ class SqlWriter:
             replica.declare(binding, base_name, self._next_time(now), self._retypes_all)
             self._replicas[binding.id] = replica
         return self._replicas.get(binding.id)
-
-    def _is_blocked(self, resource_id: ResourceId) -> bool:
-        return bool(self.statuses.get(resource_id, TableStatus()).blocked_retype)
 
     def _next_time(self, now: float) -> str:
         self._last_time = max(now, self._last_time + _TICK)

@@ -6,6 +6,8 @@ from ...airtable import formulas
 from ...airtable.api import WALKS_PER_BASE, Api, Query
 from ...airtable.errors import NoAccess, Rejected
 from ...airtable.meter import Purpose
+from ..files.attachments import in_comments
+from ..files.ledger import FileLedger
 from ..schedule.intervals import schema_lifetime
 from ..table.projection import Projection
 from ..table.schema_watch import SchemaWatch
@@ -38,7 +40,7 @@ async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, since: f
     commented = sorted(record_id for record_id, count in counts.items() if count != 0)
     for start in range(0, len(commented), WALKS_PER_BASE):
         batch = commented[start : start + WALKS_PER_BASE]
-        await gather(_list_record(api, projection, listing, record_id) for record_id in batch)
+        await gather(_list_record(api, watch.files, projection, listing, record_id) for record_id in batch)
     for record_id in sorted(known.difference(commented)):
         await listing.replace(record_id, [], {"recordId": record_id})
     listing.note_cost(pages + len(commented))
@@ -60,7 +62,9 @@ async def _count(api: Api, query: Query, known: set[str]) -> tuple[dict[str, int
     return counts, pages_read
 
 
-async def _list_record(api: Api, projection: Projection, listing: Listing, record_id: str) -> None:
+async def _list_record(
+    api: Api, files: FileLedger, projection: Projection, listing: Listing, record_id: str
+) -> None:
     try:
         comments = await api.comments(projection.table, record_id)
     except NoAccess:
@@ -68,4 +72,8 @@ async def _list_record(api: Api, projection: Projection, listing: Listing, recor
         if page.records:
             raise
         comments = []  # The record has just been deleted.
+    if projection.files_url:
+        sightings = list(in_comments(record_id, comments))
+        files.locate(listing.ledger.binding.id, sightings)
+        files.want(listing.ledger.binding.id, sightings)
     await listing.replace(record_id, comments, {"recordId": record_id})

@@ -21,6 +21,7 @@ _FREE_BUDGET = 800
 _TEAM_BUDGET = 50_000
 
 _RESERVE = 0.01  # The pace leaves this much of the budget, so that the limit itself is rarely met.
+_LEAST_PACE = 0.25
 _BURST = 0.25
 _BURST_TIME = 3 * HOUR  # Credit is spent, and fades under a lasting load, over about this long.
 _RECENT = 6 * HOUR
@@ -86,6 +87,23 @@ class Balance:
     def even_rate(self) -> float:
         """The calls a second that would last exactly to the end of the month."""
         return self.left / max(HOUR, next_month(self.now) - self.now)
+
+
+def share_of_month_left(moment: float) -> float:
+    """How much of the calendar month is still to come, from 0 to 1."""
+    return min(1.0, (next_month(moment) - moment) / MONTH)
+
+
+def automatic_balance(balance: Balance, exempt: int) -> Balance:
+    """The balance, when `exempt` of its calls were first loads or were asked for by stated intervals.
+
+    The automatic budget lets those pass it. If they take much of it, they must not silence everything else.
+    """
+    if exempt < balance.limit / 2:
+        return balance
+    kept = balance.limit * (_RESERVE + _LEAST_PACE * share_of_month_left(balance.now))
+    used = max(balance.used - exempt, min(balance.used, int(balance.limit - kept)))
+    return Balance(balance.limit, used, balance.now)
 
 
 class Pace(BaseModel):

@@ -19,10 +19,12 @@ from .allowance import (
     Pace,
     advance_pace,
     allowed_rate,
+    automatic_balance,
     choose_limit,
     month_of,
     next_month,
     schedule_rate,
+    share_of_month_left,
     starting_pace,
 )
 from .notices import budget_spent_notice
@@ -72,9 +74,11 @@ class Budget:
         now = self._now()
         month = month_of(now)
         used = self._common.calls.get(month, 0)
-        if not self.limit.is_stated:
-            used -= self._spending.uncapped_calls.get(month, 0)
-        return Balance(int(self.limit.calls * self.share), used, now)
+        limit = int(self.limit.calls * self.share)
+        if self.limit.is_stated:
+            return Balance(limit, used, now)
+        used -= self._spending.uncapped_calls.get(month, 0)
+        return automatic_balance(Balance(limit, used, now), self._spending.exempt_calls.get(month, 0))
 
     @property
     def pace(self) -> Pace:
@@ -128,7 +132,10 @@ class Budget:
         self._add(month, purpose, 1)
         if base_id in self.uncapped_bases:
             self._spending.uncapped_calls = _added(self._spending.uncapped_calls, month, 1)
-        elif not attempt.is_first_load:
+            return
+        if attempt.is_exempt:
+            self._spending.exempt_calls = _added(self._spending.exempt_calls, month, 1)
+        if not attempt.is_first_load:
             self._new_paced_calls += 1
             self.has_honoured_settings |= attempt.is_exempt
 
@@ -153,6 +160,8 @@ class Budget:
         """Brings the stored count up to date, after a kill, a split of the shard or an upgrade."""
         spending = self._spending
         spending.has_paid_history = shows_paid_history(self._common)
+        if spending.limit is None:
+            self._take_over_from_release_0_1()
         if spending.reserved:
             self._add(spending.month or month_of(self._now()), _UNCONFIRMED, spending.reserved)
             self._new_paced_calls += spending.reserved
@@ -166,10 +175,24 @@ class Budget:
             spending.uncapped_calls = {
                 month: int(count * part) for month, count in spending.uncapped_calls.items()
             }
+            spending.exempt_calls = {
+                month: int(count * part) for month, count in spending.exempt_calls.items()
+            }
             spending.by_purpose = {
                 purpose: round(count * part) for purpose, count in spending.by_purpose.items()
             }
         spending.share = self.share
+
+    def _take_over_from_release_0_1(self) -> None:
+        """That release kept to no budget. On a paid plan, its calls must not slow the rest of the month."""
+        now = self._now()
+        month = month_of(now)
+        calls = self._common.calls.get(month, 0)
+        if self._spending.has_paid_history:
+            even_share = choose_limit(None, 0, True).calls * self.share * (1 - share_of_month_left(now))
+            self._spending.uncapped_calls = {month: max(0, calls - int(even_share))}
+        elif calls:
+            self._spending.exempt_calls = {month: calls}
 
     def _choose_limit(self) -> Limit:
         spending = self._spending

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from ...errors import ConnectorError, Failure
 from ...safe_text import and_more
 from ...settings.resource_id import ResourceId
+from ..files.notices import expiry_notice
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +18,7 @@ class HealthBoard:
     def __init__(self, once: bool, already_failing: int) -> None:
         """`already_failing` is how many bindings were failing when the last run ended."""
         self.failures: dict[ResourceId | None, Failure] = {}
+        self.expiring = 0
         self._once = once
         self._binding_count = 0
         self._already_failing = already_failing
@@ -55,6 +57,12 @@ class HealthBoard:
             self._recoveries[resource_id.base_id if resource_id else ""] = now
             log.info("%s works again.", failure.name)
             self._report()
+
+    def note_expiring(self, name: str, attachments: int) -> None:
+        """Notes how many attachments a first load has sent without copying their files."""
+        self.expiring += attachments
+        if attachments:
+            log.info("%s: %s", name, expiry_notice(attachments))
 
     def _report(self) -> None:
         if self._once:

@@ -16,7 +16,7 @@ from ...settings.durations import HOUR, parse_duration
 from ...settings.models import DEFAULT_SCHEDULE
 from ...settings.resource_id import RECORDS
 from ..state.ledger import Ledger, Tally
-from ..table.facts import schedule_due
+from ..table.facts import scan_request, schedule_due
 from ..table.strategy import ScanReason
 from .allowance import Failures, next_month, retry_delay
 from .base_sizes import BaseSizes
@@ -63,6 +63,7 @@ class Scheduling:
     board: HealthBoard
     sizes: BaseSizes
     once: bool
+    needs_schemas: bool
 
 
 class BindingLoop:
@@ -91,10 +92,12 @@ class BindingLoop:
             self._note_failure(refusal, self._ledger.entry.health.failure_cost)
         elif self._due() <= self._clock():
             await self._attempt(partial(self._sync, 0.0))
-        elif self._shared.once:
-            self._note_deferral()
-        elif not (self._health.problem or self._timetable.intervals(self._binding.id).is_slowed):
-            await self._attempt(self._start)
+        else:
+            if self._shared.once:
+                self._note_deferral()
+            is_slowed = self._health.problem or self._timetable.intervals(self._binding.id).is_slowed
+            if self._shared.needs_schemas or not (self._shared.once or is_slowed):
+                await self._attempt(self._start)
         while not self._shared.once:
             self._save()
             since = await self._timetable.sleep_until(self._due, self.links_changed)
@@ -126,7 +129,9 @@ class BindingLoop:
             raise
         except BudgetSpent as error:
             self._not_before = self._timetable.next_tick(self._clock(), HOUR)
-            if is_first_load:
+            request = scan_request(self._entry.reading, self._binding.resource, None)
+            # A new exclusion, for one, must not seem to have been applied.
+            if is_first_load or request in (ScanReason.SETTINGS_CHANGED, ScanReason.RESEND):
                 self._note_failure(error, cost=0)
             elif self._shared.once:
                 self._shared.reporter.note_deferral(self._binding.name, next_month(self._clock()))
@@ -154,6 +159,7 @@ class BindingLoop:
         self._note_success()
         if attempt.is_first_load:
             log.info("Loaded %s: %s in all.", self._binding.name, f"{len(ledger.digests):,}")
+            self._shared.board.note_expiring(self._binding.name, ledger.tally.expiring)
         elif ledger.tally.sent:
             log.info("Updated %s: %s changed.", self._binding.name, f"{ledger.tally.sent:,}")
 

@@ -72,7 +72,8 @@ class BudgetReporter:
         if self._deferred:
             log.info("%s", deferral_notice(self._deferred, budget.limit))
         elif slowdown and not self._once:
-            self._log_daily("slowdown", logging.INFO, slowdown)
+            is_spent = budget.limit.calls and budget.balance.used >= budget.balance.limit
+            self._log_daily("slowdown", logging.WARNING if is_spent else logging.INFO, slowdown)
         common.slowdown = slowdown
         self._warn_of_overrun()
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...airtable.responses import Json
 from ...settings.resource_id import ResourceId
+from .files import FileChange
 
 STATE_ROOT = "airtable"
 """The whole state is kept under this key. What stands beside it was written by another connector."""
@@ -34,9 +35,12 @@ class StateChange:
     common: Revision | None = None
     webhooks: Mapping[str, Revision] = field(default_factory=dict)
     """By base id."""
+    files: Mapping[str, FileChange] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
-        return bool(self.entry or self.digests or self.forgotten or self.common or self.webhooks)
+        return bool(
+            self.entry or self.digests or self.forgotten or self.common or self.webhooks or self.files
+        )
 
     def as_merge_patch(self) -> Json:
         """The patch (RFC 7396) that makes this change to the whole stored state."""
@@ -46,6 +50,8 @@ class StateChange:
             common["feeds"] = {id: _difference(each.before, each.after) for id, each in self.webhooks.items()}
         if common:
             patch["common"] = common
+        if self.files:
+            patch["files"] = {key: each.entry and each.entry.dump() for key, each in self.files.items()}
         entry = _difference(self.entry.before, self.entry.after) if self.entry else {}
         if self.digests:
             entry["ledger"] = self.digests

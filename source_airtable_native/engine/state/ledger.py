@@ -30,6 +30,8 @@ class Tally:
 
     read: int = 0
     sent: int = 0
+    expiring: int = 0
+    """The attachments of a first load whose files are not copied."""
     busy: bool = False
 
 

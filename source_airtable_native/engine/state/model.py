@@ -14,6 +14,7 @@ from ..pins import Pins
 from ..read_mode import ReadMode
 from ..schedule.allowance import Pace
 from ..table.strategy import ScanReason
+from .files import FileSummary
 
 
 def _stored_as(key: str, default: Any) -> Any:
@@ -111,6 +112,8 @@ class ReadProgress(BaseModel):
     """How many records the table had at the end of the last scan."""
     settings: str = ""
     """A hash of the settings that the last scan began with."""
+    files_url: str = ""
+    """A hash of the place that the last scan had its attachments copied to."""
     reads_clock: bool = False
     """Whether a captured field changes as time passes."""
     whole_polls: int = 0
@@ -252,6 +255,8 @@ class Spending(BaseModel):
     """Whether release 0.1 made more calls in a month than the Free plan allows, and has met no cap since."""
     uncapped_calls: dict[str, int] = {}
     """The calls that the budget does not count, by month."""
+    exempt_calls: dict[str, int] = {}
+    """The calls that the automatic budget counts but may not refuse, by month."""
     month: str = ""
     by_purpose: dict[str, int] = {}
     """The calls of that month."""
@@ -293,6 +298,7 @@ class Common(BaseModel):
     calls: dict[str, int] = {}
     """The calls made in each recent month, such as `2026-01`."""
     spending: Spending = Spending()
+    files: FileSummary = FileSummary()
     discovery: DiscoveryProgress = DiscoveryProgress()
     stopped: str = ""
     """Why the last run failed as a whole."""

@@ -7,6 +7,7 @@ from ...errors import SettingsError
 from ...settings.resource_id import ResourceId
 from ..pins import Pins
 from .changes import STATE_ROOT, STATE_VERSION, Revision, StateChange
+from .files import RECORDS_PER_FILE, FileEntry
 from .model import Common, Entry, WebhookState, dump_model
 
 
@@ -38,8 +39,9 @@ class State:
         self._stored_webhooks: dict[str, Json] = self._stored_common.pop("feeds", {})
         self.common = Common.model_validate(self._stored_common)
         self._webhooks = {id: WebhookState.model_validate(each) for id, each in self._stored_webhooks.items()}
-        self.size = 0
-        """How many records all ledgers hold together."""
+        self.files = {key: FileEntry.load(each) for key, each in stored.pop("files", {}).items()}
+        self.size = RECORDS_PER_FILE * len(self.files)
+        """How many records all ledgers hold together, with the files counted as records."""
         for resource_id, entry in stored.get("bindings", {}).items():
             self.restore(ResourceId.parse(resource_id), entry)
 
@@ -111,7 +113,7 @@ class State:
             for resource_id, stored in self._stored_entries.items()
         }
         common = self._stored_common | {"feeds": self._stored_webhooks}
-        return {
-            STATE_ROOT: {"version": STATE_VERSION, "common": common, "bindings": bindings},
-            **self._foreign,
-        }
+        own: Json = {"version": STATE_VERSION, "common": common, "bindings": bindings}
+        if self.files:
+            own["files"] = {key: entry.dump() for key, entry in self.files.items()}
+        return {STATE_ROOT: own, **self._foreign}

@@ -35,6 +35,8 @@ def scan_request(
         return ScanReason.FIRST_LOAD
     if reading.settings and reading.settings != hash_settings(resource):
         return ScanReason.SETTINGS_CHANGED
+    if projection and reading.files_url != projection.files_hash:
+        return ScanReason.SETTINGS_CHANGED
     if reading.scan_request:
         return reading.scan_request
     if not reading.fingerprint:

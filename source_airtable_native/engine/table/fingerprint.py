@@ -18,8 +18,8 @@ _OPTIONS_WITHOUT_EFFECT = {"color", "icon", "choices", "viewIdForRecordSelection
 # Field options that change only a cell that is read as text.
 _DISPLAY_OPTIONS = {"precision", "symbol", "dateFormat", "timeFormat", "durationFormat"}
 
-# Settings that decide when a table is read, but not what comes back.
-_TIMING_SETTINGS = {"name", "id", "interval", "schedule", "sync_mode", "page_size"}
+# Settings that decide when a table is read, but not what comes back. Copying files has a hash of its own.
+_TIMING_SETTINGS = {"name", "id", "interval", "schedule", "sync_mode", "page_size", "copy_attachments"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,11 @@ def hash_settings(resource: Resource) -> str:
     return _hash(
         [resource.model_dump(exclude=_TIMING_SETTINGS, exclude_defaults=True), bool(resource.schedule)], 4
     )
+
+
+def hash_files_url(url: str) -> str:
+    """A hash of the place that a table's files are copied to, or empty text if there is none."""
+    return _hash(url, 4) if url else ""
 
 
 def _without(options: Any, keys: set[str]) -> Any:

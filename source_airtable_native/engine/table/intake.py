@@ -10,6 +10,7 @@ from ...airtable.api import Page, Query
 from ...airtable.meter import Purpose
 from ...airtable.responses import Json
 from ..connection import Connection
+from ..files.attachments import Sighting, in_records
 from ..state.ledger import Ledger, Update
 from .documents import compare, record_tombstone
 from .hashing import hash_cells
@@ -82,15 +83,18 @@ class Intake:
         records = [record for page in pages for record in page.records]
         self.watch.check_fields(records)
         hash_cells(records, projection)
+        resource_id = self.ledger.binding.id
+        sightings = self._attachments_to_copy(records)
+        has_new_files = self.watch.files.locate(resource_id, sightings)
         updates = self._compare(records)
         self.ledger.tally.read += len(records)
         unchanged = self._unchanged(records, updates) if self.checks else []
-        if not (updates or unchanged):
-            return
         # An unchanged record has been sent as it is, so only a change can reveal anything.
-        if updates and projection.privacy.guarded:
+        if (updates or has_new_files) and projection.privacy.guarded:
             # A moment ago, someone may have turned a captured field into a formula of a private one.
             await self.watch.confirm()
+        if sightings:
+            self.watch.files.want(resource_id, sightings)
         page_bytes = sum(page.size for page in pages)
         overhead = _DOCUMENT_BYTES + len(projection.names) * _CELL_BYTES
         if unchanged:
@@ -100,6 +104,22 @@ class Intake:
             self.on_changes(records, updates)
             self.ledger.note_names(projection.names, bool(projection.resource.record_metadata))
             await self.ledger.send(updates, size=page_bytes + len(updates) * overhead)
+
+    def _attachments_to_copy(self, records: list[Json]) -> list[Sighting]:
+        """A first load counts the attachments that are not copied, to warn that their links will expire."""
+        projection = self.projection
+        if projection.files_url:
+            return list(in_records(records, projection.file_fields))
+        if self.ledger.entry.health.synced_at is None and projection.resource.copy_attachments:
+            computed = {field_id for _, field_id, _ in projection.computed}
+            own_fields = [field_id for field_id in projection.file_fields if field_id not in computed]
+            new = (
+                (record for record in records if record["id"] not in self.ledger.digests)
+                if own_fields
+                else ()
+            )
+            self.ledger.tally.expiring += sum(1 for _ in in_records(new, own_fields))
+        return []
 
     def _unchanged(self, records: list[Json], updates: dict[str, Update]) -> list[Json]:
         documents = {}

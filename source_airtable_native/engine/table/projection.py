@@ -12,7 +12,7 @@ from ...settings.models import Resource
 from ..commits import DocumentForm
 from ..privacy.rules import PrivateSource, TablePrivacy
 from ..state.model import Entry
-from .fingerprint import Fingerprint, fingerprint_of
+from .fingerprint import Fingerprint, fingerprint_of, hash_files_url
 from .selection import Selection
 from .strategy import CursorField, find_cursor_field
 
@@ -46,6 +46,8 @@ class Projection:
     whole_records: bool
     salt: bytes
     fingerprint: Fingerprint
+    files_url: str
+    """Where the files of the binding's attachments are copied to, or empty text."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -56,6 +58,23 @@ class Projection:
     def hashed_fields(self) -> list[Field]:
         """The captured fields whose values are hashed."""
         return [field for field in self.columns.values() if field.hashed]
+
+    @cached_property
+    def file_fields(self) -> list[str]:
+        """The ids of the captured fields whose cells can hold attachments with their links."""
+        return [
+            field.id
+            for field in self.columns.values()
+            if not (field.as_text or field.hashed)
+            and (
+                field.holds_attachments or (field.computed and field.kind == "list" and not field.result_type)
+            )
+        ]
+
+    @cached_property
+    def files_hash(self) -> str:
+        """Changes when the table must be scanned to have its files copied, or their locations removed."""
+        return hash_files_url(self.files_url if self.file_fields else "")
 
     @cached_property
     def attachment_texts(self) -> list[str]:
@@ -87,7 +106,12 @@ class Projection:
 
 
 def project(
-    table: Table, resource: Resource, entry: Entry, privacy: TablePrivacy, form: DocumentForm | None = None
+    table: Table,
+    resource: Resource,
+    entry: Entry,
+    privacy: TablePrivacy,
+    form: DocumentForm | None = None,
+    files_url: str = "",
 ) -> Projection:
     """Applies the settings to the table, and adds to the entry's pins.
 
@@ -123,6 +147,7 @@ def project(
         whole_records=form.whole_records,
         salt=entry.sent.salt,
         fingerprint=fingerprint_of(resource, query, columns, relevant, entry.sent.epoch, privacy.hash_key),
+        files_url=files_url if resource.copy_attachments else "",
     )
 
 

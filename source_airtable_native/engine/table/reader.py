@@ -224,6 +224,7 @@ class TableReader:
         reading.scan_request = None
         reading.linked = []
         reading.settings = hash_settings(self._resource)
+        reading.files_url = intake.projection.files_hash
         reading.fingerprint = intake.projection.fingerprint.fields
         reading.choices = intake.projection.fingerprint.choices
         reading.cursor = self._connection.airtable_time()

@@ -1,5 +1,6 @@
 """Keeps a binding's projection in step with its table's schema."""
 
+import logging
 import math
 from operator import itemgetter
 
@@ -9,10 +10,13 @@ from ...airtable.schema import Schema, single_valued_fields
 from ...settings.resource_id import RECORDS
 from ..commits import DocumentForm, TableSchema
 from ..connection import Connection
+from ..files.ledger import FileLedger
 from ..privacy.notes import note_private_fields
 from ..privacy.rules import Privacy
 from ..state.ledger import Ledger
 from .projection import Projection, project
+
+log = logging.getLogger(__name__)
 
 MOST_SCHEMA_CHANGES = 4
 UNSETTLED_SCHEMA = "Its fields keep changing while it is read. It is read when they settle."
@@ -25,7 +29,10 @@ class StaleSchema(Exception):
 class SchemaWatch:
     """Projects a binding's table again whenever its schema changes, and tells the destination."""
 
-    def __init__(self, connection: Connection, ledger: Ledger, privacy: Privacy, form: DocumentForm) -> None:
+    def __init__(
+        self, connection: Connection, ledger: Ledger, privacy: Privacy, form: DocumentForm, files: FileLedger
+    ) -> None:
+        self.files = files
         self.projection: Projection | None = None
         self.met_unknown_choice = False
         """Whether a select choice that the schema did not list was sent since the last refresh."""
@@ -50,9 +57,11 @@ class SchemaWatch:
 
         base_name = await self._base_name(since) if self.form.needs_base_name else None
         entry = self._ledger.entry
-        projection = project(table, binding.resource, entry, privacy, self.form)
+        projection = project(table, binding.resource, entry, privacy, self.form, self.files.url)
         if binding.id.kind == RECORDS:
             note_private_fields(entry, projection, self._connection.airtable_time())
+            if projection.files_url and projection.attachment_texts and not self.projection:
+                log.warning("%s: its files are not copied, because cell_format is string.", binding.name)
         self.projection = projection
         self._known_field_ids |= projection.field_ids
         schema = TableSchema(

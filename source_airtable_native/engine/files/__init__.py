@@ -1,0 +1,1 @@
+"""Copies the files of attachments to a folder or a bucket."""

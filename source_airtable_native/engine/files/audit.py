@@ -1,0 +1,40 @@
+"""Checks that each file is in the folder or bucket, with the right size."""
+
+import asyncio
+
+from .keeping import Files
+from .ledger import FileLedger
+
+
+class FileAudit:
+    """It begins before the records are read, so that their fresh links can bring back what is missing."""
+
+    def __init__(self, ledger: FileLedger, sizes: dict[str, int]) -> None:
+        self._ledger = ledger
+        self._sizes = sizes
+        self._were_stored = {key for key, entry in ledger.entries.items() if not entry.unfinished}
+
+    @classmethod
+    async def begin(cls, files: Files) -> "FileAudit | None":
+        """Lists the store, and notes in the ledger what it lacks. None if files are not copied."""
+        if not files.store:
+            return None
+        files.ledger.begin(is_ours=lambda _: True)
+        audit = cls(files.ledger, await asyncio.to_thread(files.store.sizes))
+        for key in sorted(audit._were_stored):
+            if not audit._is_in_place(key):
+                files.ledger.note_lost(key, "It was stored, and has since been removed or changed.")
+        return audit
+
+    def findings(self) -> tuple[int, list[str], list[str]]:
+        """The number of files, and the locations of those that are missing and of those not yet copied."""
+        ledger = self._ledger
+        pending = {key for keys in ledger.unfinished.values() for key in keys}
+        missing = {key for key in self._were_stored if ledger.entries[key].unfinished}
+        behind = {key for key in pending - missing if not self._is_in_place(key)}
+        count = len(self._were_stored | pending)
+        return count, sorted(map(ledger.location, missing)), sorted(map(ledger.location, behind))
+
+    def _is_in_place(self, key: str) -> bool:
+        size = self._sizes.get(self._ledger.location(key))
+        return size is not None and self._ledger.entries[key].size in (None, size)
