@@ -3,11 +3,13 @@
 import copy
 import random
 import re
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
 
 from source_airtable_native.airtable.formulas import PREFIXES, id_between
+from source_airtable_native.airtable.pacing import Pacer
 from source_airtable_native.airtable.schema import Table
 from source_airtable_native.destinations.sql.names import snake_case
 from source_airtable_native.engine.pins import find_namesake
@@ -22,6 +24,7 @@ from source_airtable_native.settings.models import Resource
 from source_airtable_native.settings.resource_id import ResourceId
 
 from .harness.host import check_folding, merge_patch
+from .harness.virtual_time import VirtualLoop
 
 
 @pytest.mark.parametrize("text", ["bases", "tables", "app1/tbl2", "app1/tbl2/comments"])
@@ -149,3 +152,17 @@ def test_the_merge_patches_of_random_changes_fold_and_add_up_to_the_state():
         merge_patch(stored, patch)
 
         assert State(copy.deepcopy(stored)).entries[resource_id] == entry
+
+
+def test_a_call_that_leaves_late_holds_back_the_fifth_after_it():
+    async def departures():
+        pacer = Pacer(5)
+        calls = [await pacer.wait(bulk=False)]
+        calls[0].time += 0.15
+        calls += [await pacer.wait(bulk=False) for _ in range(5)]
+        return [call.time for call in calls]
+
+    with closing(VirtualLoop()) as loop:
+        times = loop.run_until_complete(departures())
+
+    assert 1 < times[5] - times[0] < 1.02

@@ -13,7 +13,7 @@ from .auth import Auth
 from .errors import BadToken, MonthlyCap, NoAccess, Rejected, Unavailable, kind_and_message
 from .http import CallFailed, HttpPool, Response
 from .meter import Meter, Purpose
-from .pacing import Pacer
+from .pacing import Departure, Pacer
 from .responses import Json, Malformed, decode
 
 log = logging.getLogger(__name__)
@@ -109,8 +109,8 @@ class Client:
         penalties = 0
         renewals = 0
         while True:
-            token = await self._take_turn(request, traffic)
-            response = await self._send_once(request, traffic, token)
+            token, departure = await self._take_turn(request, traffic)
+            response = await self._send_once(request, traffic, token, departure)
             if response.status == 401:
                 await self._auth.rejected(token)
                 renewals += 1
@@ -122,22 +122,28 @@ class Client:
             else:
                 return response
 
-    async def _take_turn(self, request: Request, traffic: _BaseTraffic) -> str:
+    async def _take_turn(self, request: Request, traffic: _BaseTraffic) -> tuple[str, Departure]:
         """Waits until the call may leave, and returns its token."""
         while True:
             is_spared_by_cap = request.path.startswith("/v0/meta/")
             if self._monotonic() < traffic.capped_until and not is_spared_by_cap:
                 raise MonthlyCap
-            await traffic.pacer.wait(request.bulk)
+            departure = await traffic.pacer.wait(request.bulk)
             turn = self._monotonic()
             token = await self._auth.token()
             await self._http.wait_for_connection()
             await self.meter.wait_for_room(request.base_id)
             # Calls that waited for any of these would all leave at once.
             if self._monotonic() - turn <= _LONGEST_DELAY_AFTER_TURN:
-                return token
+                return token, departure
 
-    async def _send_once(self, request: Request, traffic: _BaseTraffic, token: str) -> Response:
+    async def _send_once(
+        self, request: Request, traffic: _BaseTraffic, token: str, departure: Departure
+    ) -> Response:
+        async def note_departure(event: str, _: object) -> None:
+            if event.endswith("send_request_body.complete"):
+                departure.time = self._monotonic()
+
         sent = self._monotonic()
         self.meter.count(request.base_id, request.purpose)
         response = await self._http.request(
@@ -146,6 +152,7 @@ class Client:
             params=request.params,
             json=request.body,
             headers={"Authorization": f"Bearer {token}"},
+            extensions={"trace": note_departure},
         )
         received = self._monotonic()
         latency = received - sent

@@ -2,12 +2,15 @@
 
 import asyncio
 import math
+from collections import deque
 from contextlib import nullcontext
+from dataclasses import dataclass
 
 PENALTY = 30.0
 """Seconds for which Airtable refuses a base after one call too many."""
 
 _SPACING_MARGIN = 1.03  # Calls arrive a little unevenly.
+_SECOND = 1.01
 _CATCH_UP = 0.004  # Timers fire late. Making up this much keeps the rate, and is too little to burst.
 
 _LONGEST_JITTER = 3.0
@@ -15,6 +18,13 @@ _SLOWEST_RATE = 0.1
 _FIRST_HOLD = 60.0
 _LONGEST_HOLD = 1800.0
 _RECOVERY_PER_SECOND = 1 / 60
+
+
+@dataclass
+class Departure:
+    """When a call left. That is later than its turn if it needed a connection, or the process was busy."""
+
+    time: float
 
 
 class Pacer:
@@ -27,6 +37,7 @@ class Pacer:
         self._turn = asyncio.Lock()
         self._bulk_turn = asyncio.Lock()
         self._next_call = -math.inf
+        self._last_second = deque[Departure](maxlen=math.ceil(rate))
         self._paused_until = -math.inf
         self._held_rate = rate
         self._hold = 0.0
@@ -38,14 +49,25 @@ class Pacer:
         recovering_for = max(0.0, self._now() - self._paused_until - self._hold)
         return min(self._full_rate, self._held_rate + recovering_for * _RECOVERY_PER_SECOND)
 
-    async def wait(self, bulk: bool) -> None:
-        """Waits for a call's turn. Only one bulk call queues at a time, so other calls overtake the rest."""
+    async def wait(self, bulk: bool) -> Departure:
+        """Waits for a call's turn. Only one bulk call queues at a time, so other calls overtake the rest.
+
+        The caller moves the departure's time to when the call has really left.
+        """
         async with self._bulk_turn if bulk else nullcontext(), self._turn:
-            while (delay := max(self._next_call, self._paused_until) - self._now()) > 0:
+            while (delay := self._earliest_turn() - self._now()) > 0:
                 await asyncio.sleep(delay)
-            if self._parent:
-                await self._parent.wait(bulk)
+            departure = await self._parent.wait(bulk) if self._parent else Departure(self._now())
             self._next_call = max(self._next_call, self._now() - _CATCH_UP) + _SPACING_MARGIN / self.rate
+            self._last_second.append(departure)
+            return departure
+
+    def _earliest_turn(self) -> float:
+        earliest = max(self._next_call, self._paused_until)
+        if len(self._last_second) == self._last_second.maxlen:
+            # A call that left late must not share its second with one call too many.
+            return max(earliest, self._last_second[0].time + _SECOND)
+        return earliest
 
     def penalize(self, jitter: float) -> None:
         """Pauses after a 429, and then leaves room for the other clients.

@@ -156,9 +156,13 @@ class Story:
         return new
 
     def forget_output(self):
-        """Frees the memory that the calls and the raw output of a long story would take."""
+        """Frees the memory that the calls and the output of a long story would take."""
         self.sandbox.calls.clear()
         self.host.output.clear()
+        for binding in self.host.bindings:
+            documents = binding.collection.documents
+            if len(documents) > 100_000:  # Without formulas, the last document of a record says it all.
+                documents[:] = {document["id"]: document for document in documents}.values()
         self._counted = 0
 
     def rows(self, resource, **options):

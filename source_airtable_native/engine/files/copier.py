@@ -25,9 +25,10 @@ from .transfer import Transfers
 log = logging.getLogger(__name__)
 
 _WORKERS = 32
+_WORKERS_BESIDE_A_SCAN = 8  # More would keep the process so busy that the records came more slowly.
 _TRIES = 3
 _MOST_LINKS = 200_000  # A link that is not kept in memory is fetched again when its turn comes.
-_GATHERING_TIME = 20.0
+_GATHERING_TIME = MINUTE
 _SWEEP_PAUSE = 5 * MINUTE
 _STORE_PAUSE = MINUTE
 _MOST_WARNINGS = 10
@@ -82,7 +83,9 @@ class FileCopier:
     async def run(self) -> None:
         """Runs until it is cancelled."""
         try:
-            await gather([self._renew_links(), self._sweep(), *(self._work() for _ in range(_WORKERS))])
+            await gather(
+                [self._renew_links(), self._sweep(), *(self._work(number) for number in range(_WORKERS))]
+            )
         finally:
             self._transfers.close()
 
@@ -119,10 +122,12 @@ class FileCopier:
     def _enqueue(self, key: str, is_urgent: bool = False) -> None:
         self._queue.put_nowait((not is_urgent, next(self._numbers), key))
 
-    async def _work(self) -> None:
+    async def _work(self, number: int) -> None:
         async with aclosing(self._connection.downloader()) as downloader:
             while True:
                 _, _, key = await self._queue.get()
+                while number >= _WORKERS_BESIDE_A_SCAN and self._connection.api.bulk_walks.total():
+                    await asyncio.sleep(1)
                 try:
                     await self._copy(key, downloader)
                 except StoreFailed as error:
