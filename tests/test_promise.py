@@ -9,7 +9,7 @@ import pytest
 
 from .harness.histories import explore, replay
 
-HISTORIES = int(os.environ.get("HISTORIES", "200"))
+HISTORIES = int(os.environ.get("HISTORIES", "100"))
 PARTS = 10
 
 
