@@ -234,12 +234,14 @@ def test_pending_files_survive_kills(tmp_path, host):
 def test_a_running_capture_waits_for_its_store(story, folder, caplog):
     table = story.table(FIELDS)
     story.capture(table)
-    (folder / story.base.id).write_text("This is in the way.")
+    folder.rmdir()
+    folder.write_text("This is in the way.")
     expected = fill(story.sandbox, table, 2)
     story.wait(HOUR)
     assert len(story.copy(table)) == 2 and caplog.text.count("Can't store attachments") == 1
 
-    (folder / story.base.id).unlink()
+    folder.unlink()
+    folder.mkdir()
     story.wait(5 * MINUTE)
 
     assert stored_files(folder) == expected
@@ -358,3 +360,70 @@ def test_a_place_that_is_not_understood_is_refused(served, url):
     said = served.run("sync", "--once", "--attachments", url, code=2, AIRTABLE_TOKEN=TOKEN).stderr
 
     assert "give a folder, s3://bucket/path" in said and "hunter2" not in said
+
+
+def test_one_place_that_cannot_be_written_stops_no_other_file(served):
+    expected = fill(served.sandbox, served.base.add_table("Items", FIELDS), 150)
+    obstacle = (served.folder / "files" / min(expected)).parent
+    obstacle.parent.mkdir(parents=True)
+    obstacle.write_text("This is in the way.")
+    served.catalog()
+
+    assert "149 stored" in served.run("sync", "--once", "--attachments", "files", code=75).stdout
+
+
+@pytest.mark.parametrize("output_bytes", range(0, 1500, 150))
+def test_a_kill_during_a_move_to_a_new_place_leaves_no_file_behind(story, folder, output_bytes):
+    table = story.table(FIELDS)
+    expected = fill(story.sandbox, table, 2)
+    story.capture(table)
+    story.config["attachments"] = {"url": str(folder.with_name("new"))}
+    story.host.kill_after = output_bytes
+    story.publish()
+
+    story.host.kill_after = None
+    story.restart(then=10 * MINUTE)
+
+    assert stored_files(folder.with_name("new")) == expected
+
+
+def test_the_file_of_a_deleted_record_is_found_again_after_its_folder_has_moved(served):
+    table = served.base.add_table("Items", FIELDS)
+    fill(served.sandbox, table, 2)
+    served.catalog()
+    served.run("sync", "--once", "--attachments", "files")
+    table.delete(min(table.records))
+    served.run("sync", "--once")
+    (served.folder / "files").rename(served.folder / "moved")
+    assert "There is no folder" in served.run("verify", "--repair", code=2).stderr
+
+    assert "2 stored" in served.run("sync", "--once", "--attachments", "moved").stdout
+
+    rows = query(f"sqlite:///{served.folder}/airtable.db", "SELECT sha256 FROM _airtable_files")
+    assert all(row["sha256"] for row in rows) and len(served.sandbox.downloads) == 2
+
+
+def test_a_pending_file_is_retired_when_its_binding_opts_out(served):
+    expected = fill(served.sandbox, served.base.add_table("Items", FIELDS), 1)
+    served.sandbox.switches.file_faults[first_id(expected)] = ["expired"] * 3
+    served.catalog({"name": "Shop/Items"})
+    served.run("sync", "--once", "--attachments", "files", code=75)
+
+    served.catalog({"name": "Shop/Items", "copy_attachments": False})
+
+    assert "0 pending" in served.run("sync", "--once").stdout
+    served.run("verify")
+
+
+def test_a_new_link_comes_from_the_files_own_record_although_a_lookup_showed_it_first(story, folder):
+    table = story.table(FIELDS)
+    expected = fill(story.sandbox, table, 1)
+    other = lookup_of(story, table)
+    story.switches.file_faults[first_id(expected)] = ["short"] * 3
+    story.on_call(2, when=lambda call: table.id in call.path)
+    story.capture(other, table)
+
+    other.delete(min(other.records))
+    story.wait(10 * MINUTE)
+
+    assert stored_files(folder) == expected

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..airtable.errors import BadToken
 from ..destinations.sql.bookkeeping import Layout
@@ -134,7 +135,7 @@ class _Verification:
             for binding in await all_bindings(connection, choice, self._state)
             if not (binding.discovered and binding.id.kind.is_metadata)
         ]
-        files = Files(connection, self._state, self._outbox, source.files_url(self._state), once=True)
+        files = Files(connection, self._state, self._outbox, _files_url(source, self._state), once=True)
         reads = WholeReads(connection, self._state, choice, SQL_FORM, files)
         async with task_group() as group:
             group.create_task(self._outbox.drain(self._take))
@@ -144,6 +145,10 @@ class _Verification:
             if self._destination:
                 async with files.copying():
                     pass  # Its end waits for the files.
+                for location in audit.not_restored() if audit else ():
+                    log.warning(
+                        "%s could not be restored. Restore it from a backup, and repair again.", location
+                    )
                 self._outbox.put(Commit(self._state.take_common_change()))
             self._outbox.close()
         tables = [result for result in results if isinstance(result, TableProof)]
@@ -210,6 +215,14 @@ class _Verification:
                 "Its rows still differ after they were written again. Look for a trigger, or a column whose "
                 "type was changed by hand."
             )
+
+
+def _files_url(source: Source, state: State) -> str:
+    """A disk that is not mounted must not be taken for a folder that has lost its files."""
+    url = source.files_url(state)
+    if url and "://" not in url and state.common.files.stored and not Path(url).is_dir():
+        raise SettingsError(f"There is no folder {url}. Bring it back, or create it to have it filled again.")
+    return url
 
 
 def _only(commit: Commit, keys: set[str]) -> Commit:

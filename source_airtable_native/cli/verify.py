@@ -45,7 +45,7 @@ def _print_report(report: VerifyReport, repair: bool) -> None:
                 paragraph(f"{table.name}, {kind}: {and_more(ids[:_SHOWN_IDS], len(ids))}")
     if files := report.files:
         paragraph(
-            f"Of {files.files:,} files, {len(files.missing):,} missing and {len(files.behind):,} behind."
+            f"Files: {files.files:,}, with {len(files.missing):,} missing and {len(files.behind):,} behind."
         )
         for location in files.missing[:_SHOWN_IDS]:
             print(printable(f"Missing: {location}"))

@@ -21,9 +21,11 @@ class FileAudit:
             return None
         files.ledger.begin(is_ours=lambda _: True)
         audit = cls(files.ledger, await asyncio.to_thread(files.store.sizes))
-        for key in sorted(audit._were_stored):
-            if not audit._is_in_place(key):
-                files.ledger.note_lost(key, "It was stored, and has since been removed or changed.")
+        for key, entry in list(files.ledger.entries.items()):
+            is_gone = not entry.unfinished and not audit._is_in_place(key)
+            is_back = entry.unfinished and entry.unfinished.is_lost and audit._is_in_place(key)
+            if is_gone or is_back:
+                files.ledger.note_unchecked(key)
         return audit
 
     def findings(self) -> tuple[int, list[str], list[str]]:
@@ -34,6 +36,11 @@ class FileAudit:
         behind = {key for key in pending - missing if not self._is_in_place(key)}
         count = len(self._were_stored | pending)
         return count, sorted(map(ledger.location, missing)), sorted(map(ledger.location, behind))
+
+    def not_restored(self) -> list[str]:
+        """After a repair, the locations of the files that were stored once, and still are not."""
+        ledger = self._ledger
+        return sorted(ledger.location(key) for key in self._were_stored if ledger.entries[key].unfinished)
 
     def _is_in_place(self, key: str) -> bool:
         size = self._sizes.get(self._ledger.location(key))

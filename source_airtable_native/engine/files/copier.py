@@ -17,7 +17,7 @@ from ...settings.resource_id import ResourceId
 from ..connection import Connection
 from ..table.schema_watch import SchemaWatch
 from ..tasks import gather
-from .ledger import FileLedger, key_of
+from .ledger import NO_RESOURCE, FileLedger, key_of
 from .renewal import read_again
 from .store import FileStore, StoreFailed
 from .transfer import Transfers
@@ -58,6 +58,7 @@ class FileCopier:
         self._linkless_count = 0
         self._changed = asyncio.Event()
         self._store_failure: StoreFailed | None = None
+        self._store_failures_in_a_row = 0
         self._warnings = 0
         files.on_link = self._note_link
 
@@ -80,6 +81,10 @@ class FileCopier:
         self._watches[str(resource_id)] = watch
         self._take_up(str(resource_id))
 
+    def look_for_unchecked(self) -> None:
+        """Takes up the files that may be in the store already."""
+        self._take_up(NO_RESOURCE)
+
     async def run(self) -> None:
         """Runs until it is cancelled."""
         try:
@@ -93,6 +98,7 @@ class FileCopier:
         """Waits until every file is stored or has failed, and commits that."""
         while self._jobs:
             await self._next_change()
+        self._retire_unfollowed()
         self._files.commit()
 
     def _note_link(self, key: str, link: str) -> None:
@@ -116,8 +122,15 @@ class FileCopier:
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_PAUSE)
-            for resource in () if self._once else self._watches:
-                self._take_up(resource)
+            if not self._once:
+                self._retire_unfollowed()
+                for resource in self._watches:
+                    self._take_up(resource)
+
+    def _retire_unfollowed(self) -> None:
+        for resource in self._files.unfinished.keys() - {NO_RESOURCE, *self._watches}:
+            for key in self._files.unfinished[resource] - self._jobs.keys():
+                self._files.note_lost(key, "Its table's files are no longer copied.")
 
     def _enqueue(self, key: str, is_urgent: bool = False) -> None:
         self._queue.put_nowait((not is_urgent, next(self._numbers), key))
@@ -150,6 +163,7 @@ class FileCopier:
         if not stored:
             self._ask_for_link(key)
         elif self._files.entries[key].size in (None, stored[0]):
+            self._store_failures_in_a_row = 0
             if not self._once:
                 self._store_failure = None
             self._files.note_stored(key, *stored)
@@ -170,7 +184,12 @@ class FileCopier:
             self._enqueue(key, is_urgent=True)
 
     async def _wait_for_store(self, key: str, error: StoreFailed) -> None:
-        """A single run leaves its files pending."""
+        """If the whole store fails, a single run leaves its files pending."""
+        self._store_failures_in_a_row += 1
+        may_be_one_file = not self._store_failure and self._store_failures_in_a_row <= _WORKERS
+        if may_be_one_file and await self._transfers.store_answers():
+            self._fail(key, str(error))
+            return
         if not self._store_failure:
             log.warning("%s", error)
             self._files.summary.problem = str(error)
@@ -218,7 +237,8 @@ class FileCopier:
         return fills_a_call or self._linkless_count == len(self._jobs)
 
     async def _renew(self, resource: str, keys_by_record: dict[str, list[str]]) -> None:
-        keys = [key for own_keys in keys_by_record.values() for key in own_keys]
+        record_of = {key: record for record, own_keys in keys_by_record.items() for key in own_keys}
+        keys = list(record_of)
         # A read of the table may have brought a link meanwhile.
         records = [
             record for record, own in keys_by_record.items() if not all(self._jobs[key].link for key in own)
@@ -234,10 +254,13 @@ class FileCopier:
         for key in keys:
             job = self._jobs[key]
             job.link = links.get(key) or job.link
+            unfinished = self._files.entries[key].unfinished
             if job.link:
                 self._enqueue(key, is_urgent=True)
+            elif unfinished and (unfinished.resource, unfinished.record) != (resource, record_of[key]):
+                self._ask_for_link(key)  # Another record has shown it meanwhile.
             else:
-                self._files.note_lost(key, "It was removed from its record before it could be copied.")
+                self._files.note_lost(key, "It is not stored, and no copied field is known to have it.")
                 del self._jobs[key]
 
     async def _read_links(self, resource: str, record_ids: list[str]) -> dict[str, str]:

@@ -44,6 +44,8 @@ class Files:
         if not self._copier:
             yield
             return
+        await self.ledger.settle()
+        self._copier.look_for_unchecked()
         async with task_group() as group:
             task = group.create_task(self._copier.run())
             yield

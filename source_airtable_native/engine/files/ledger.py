@@ -12,6 +12,9 @@ from ..state.files import RECORDS_PER_FILE, FileChange, FileEntry, FileSummary, 
 from ..state.state import State
 from .attachments import Sighting, safe_name
 
+NO_RESOURCE = ""
+"""The resource id of a file that no record is known to have."""
+
 _COMMIT_DELAY = 1.0
 _FILES_PER_COMMIT = 1000
 
@@ -37,21 +40,27 @@ class FileLedger:
         self._changes: dict[str, FileChange] = {}
         self._timer: asyncio.TimerHandle | None = None
         before = state.common.files
-        self.summary = FileSummary(url=url or before.url, is_on=bool(url))
+        self.summary = FileSummary(url=before.url if self.entries else url, is_on=bool(url))
         state.common.files = self.summary
         for key, entry in self.entries.items():
             self._count(key, entry, 1)
         self.summary.problem = before.problem if self.summary.pending else ""
-        self._has_moved = bool(url) and url != before.url
+        self._has_moved = bool(url) and url != self.summary.url
 
     def begin(self, is_ours: Callable[[str], bool]) -> None:
-        """Drops the files of other shards' bases. After a move to a new place, every file is wanted again."""
+        """Drops the files of other shards' bases. After a move, every file is looked for in the new place."""
         for key, entry in list(self.entries.items()):
             if not is_ours(key.partition("/")[0]):
                 self._set(key, FileChange(None))
-            elif self._has_moved and not entry.unfinished:
-                self.note_lost(key, "It was stored in an earlier place.")
+            elif self._has_moved and (not entry.unfinished or entry.unfinished.is_lost):
+                self.note_unchecked(key)
         self.commit()
+
+    async def settle(self) -> None:
+        """Notes the new place, once a kill can no longer leave the entries describing the old one."""
+        if self._has_moved:
+            await self._outbox.wait_until_stored()
+            self.summary.url = self.url
 
     def location(self, key: str) -> str:
         """Where a known file is, from the top of the folder or bucket."""
@@ -77,6 +86,11 @@ class FileLedger:
                 name = entry.name if entry else self._planned_names.pop(key)
                 unfinished = Unfinished(sighting.filename, str(resource_id), sighting.record_id)
                 self._set(key, FileChange(FileEntry(name, sighting.size, unfinished), sighting.filename))
+            elif entry and entry.unfinished and not sighting.is_looked_up:
+                # The record that holds a file is a surer way to a new link than one that looks it up.
+                moved = replace(entry.unfinished, resource=str(resource_id), record=sighting.record_id)
+                if moved != entry.unfinished:
+                    self._set_unfinished(key, moved)
             if self.entries[key].unfinished:
                 self.on_link(key, sighting.attachment["url"])
         self.commit()
@@ -97,11 +111,15 @@ class FileLedger:
         )
         self.summary.problem = f"{self.location(key)}: {problem}"
 
+    def note_unchecked(self, key: str) -> None:
+        """Notes that a file may or may not be in its place. It is pending, with no record to get it from."""
+        self._set_unfinished(key, Unfinished("", NO_RESOURCE, ""))
+
     def note_lost(self, key: str, problem: str) -> None:
         """Notes that a file is not stored, and that no record is known to have it."""
         entry = self.entries[key]
         filename = entry.unfinished.filename if entry.unfinished else ""
-        self._set_unfinished(key, Unfinished(filename, "", "", problem, is_lost=True))
+        self._set_unfinished(key, Unfinished(filename, NO_RESOURCE, "", problem, is_lost=True))
 
     def _set(self, key: str, change: FileChange) -> None:
         """Changes a file's entry. That is committed within a second."""
@@ -151,6 +169,6 @@ class FileLedger:
 
 def _is_news(entry: FileEntry | None, sighting: Sighting) -> bool:
     """Whether the file is new, is back, or turns out to have another size than was thought."""
-    if not entry or (entry.unfinished and entry.unfinished.is_lost):
+    if not entry or (entry.unfinished and entry.unfinished.resource == NO_RESOURCE):
         return True
     return sighting.size not in (None, entry.size)

@@ -23,7 +23,8 @@ async def read_again(
         for record in page.records:
             sightings += in_comments(record["id"], await api.comments(projection.table, record["id"]))
     elif projection.file_fields:
-        async with api.walk(replace(query, options={"fields": projection.file_fields})) as pages:
+        field_ids = [field.id for field in projection.file_fields]
+        async with api.walk(replace(query, options={"fields": field_ids})) as pages:
             async for page in pages:
                 sightings += in_records(page.records, projection.file_fields)
     return sightings

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -72,7 +73,10 @@ class FileStore:
     def check(self) -> None:
         """Raises StoreFailed unless the place can be listed."""
         with self._plain_errors():
-            self._store.list_with_delimiter()
+            if self._folder:
+                os.scandir(self._folder).close()
+            else:
+                self._store.list_with_delimiter()
 
     def sizes(self) -> dict[str, int]:
         """The size of every file, by location."""

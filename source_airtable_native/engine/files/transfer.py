@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ...airtable.downloads import Downloader
 from ..state.files import FileEntry
-from .store import PART_BYTES, PARTS_AT_ONCE, FileStore
+from .store import PART_BYTES, PARTS_AT_ONCE, FileStore, StoreFailed
 
 T = TypeVar("T")
 
@@ -32,6 +32,13 @@ class Transfers:
     async def look_for(self, location: str, size: int | None) -> tuple[int, str] | None:
         """The size and SHA-256 of a file that an interrupted run has already stored."""
         return await self._in_thread(lambda: self._store.look_for(location, size))
+
+    async def store_answers(self) -> bool:
+        """Whether the store can be listed, so that a failure may concern one file alone."""
+        with suppress(StoreFailed):
+            await self._in_thread(self._store.check)
+            return True
+        return False
 
     async def copy(
         self, downloader: Downloader, link: str, location: str, entry: FileEntry

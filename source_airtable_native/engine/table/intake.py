@@ -111,8 +111,7 @@ class Intake:
         if projection.files_url:
             return list(in_records(records, projection.file_fields))
         if self.ledger.entry.health.synced_at is None and projection.resource.copy_attachments:
-            computed = {field_id for _, field_id, _ in projection.computed}
-            own_fields = [field_id for field_id in projection.file_fields if field_id not in computed]
+            own_fields = [field for field in projection.file_fields if not field.computed]
             new = (
                 (record for record in records if record["id"] not in self.ledger.digests)
                 if own_fields

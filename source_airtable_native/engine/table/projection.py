@@ -60,10 +60,10 @@ class Projection:
         return [field for field in self.columns.values() if field.hashed]
 
     @cached_property
-    def file_fields(self) -> list[str]:
-        """The ids of the captured fields whose cells can hold attachments with their links."""
+    def file_fields(self) -> list[Field]:
+        """The captured fields whose cells can hold attachments with their links."""
         return [
-            field.id
+            field
             for field in self.columns.values()
             if not (field.as_text or field.hashed)
             and (
