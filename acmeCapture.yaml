@@ -9,7 +9,6 @@ captures:
             credentials_title: Private App Credentials
             # The commands fill this in from the environment. Flow does not: it uses sops.
             access_token: "${AIRTABLE_TOKEN}"
-    # Also captures every table that is not listed, now or later.
-    autoDiscover: {addNewBindings: true}
-    # `source-airtable-native discover --write` fills these in.
-    bindings: []
+    # With none, every table is captured. To choose, list them like this, or run `discover --write`:
+    #   - resource: {name: CRM/Deals}
+    bindings:

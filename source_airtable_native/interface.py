@@ -18,15 +18,17 @@ from .api import Change, Layout
 from .api.background import iterate_in_background, run_in_background
 from .api.capture import capture_changes
 from .api.plan import PlanReport, make_plan
-from .api.source import load_source
+from .api.source import Source, load_source
 from .api.status import StatusReport, read_status
 from .api.stored import Store, export_tables
 from .api.sync import SyncOptions, SyncReport, sync_database
 from .api.verify import VerifyReport, verify_database
 from .errors import ConnectorError, Failure, SettingsError, TablesFailed, as_connector_error
+from .settings.capture import TableOptions
 from .settings.validators import as_list
 
 StrPath = str | PurePath
+Names = str | Sequence[str]
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -73,8 +75,11 @@ def sync(
     token: str | None = None,
     budget: int | None = None,
     attachments: StrPath | None = None,
+    table: Names = (),
+    exclude_field: Names = (),
+    include_field: Names = (),
     once: bool = True,
-    resync: str | Sequence[str] = (),
+    resync: Names = (),
     schema: str | None = None,
     soft_deletes: bool = False,
     history: bool = False,
@@ -83,7 +88,7 @@ def sync(
     retype_columns: bool = False,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
-    source = load_source(_path(catalog), capture, token, budget=budget, attachments=_text(attachments))
+    source = _source(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
     layout = Layout(schema, soft_deletes, history, child_tables)
     options = SyncOptions(to, once, as_list(resync), layout, purge_excluded, retype_columns)
     report = run_in_background(lambda: sync_database(source, options))
@@ -100,14 +105,17 @@ def changes(
     token: str | None = None,
     budget: int | None = None,
     attachments: StrPath | None = None,
-    resync: str | Sequence[str] = (),
+    table: Names = (),
+    exclude_field: Names = (),
+    include_field: Names = (),
+    resync: Names = (),
 ) -> Generator[Change]:
     """Yields each record that has changed since the last pass with this state file; without one, all.
 
     A change counts as consumed when the next is asked for. If a table fails, its error is raised after the
     changes of the others.
     """
-    source = load_source(_path(catalog), capture, token, budget=budget, attachments=_text(attachments))
+    source = _source(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
     state_file = _path(state)
 
     async def work(consume: Callable[[Iterator[Change]], Awaitable[None]]) -> None:
@@ -131,12 +139,15 @@ def plan(
     token: str | None = None,
     budget: int | None = None,
     attachments: StrPath | None = None,
+    table: Names = (),
+    exclude_field: Names = (),
+    include_field: Names = (),
     state: StrPath | None = None,
     from_: str | None = None,
     schema: str | None = None,
 ) -> PlanReport:
     """Says how each table would be read, and the calls a month. It changes nothing."""
-    source = load_source(_path(catalog), capture, token, budget=budget, attachments=_text(attachments))
+    source = _source(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
     return run_in_background(lambda: make_plan(source, Store(_path(state), from_, schema)))
 
 
@@ -183,8 +194,22 @@ def _path(path: StrPath | None) -> Path | None:
     return None if path is None else Path(path).absolute()
 
 
-def _text(place: StrPath | None) -> str | None:
-    return None if place is None else str(place)
+def _source(
+    catalog: StrPath | None,
+    capture: str | None,
+    token: str | None,
+    budget: int | None,
+    attachments: StrPath | None,
+    *table_options: Names,
+) -> Source:
+    return load_source(
+        _path(catalog),
+        capture,
+        token,
+        budget=budget,
+        attachments=None if attachments is None else str(attachments),
+        table_options=TableOptions(*map(as_list, table_options)),
+    )
 
 
 def _raise_if_nothing_started(tables: Sized, failures: Sequence[Failure]) -> None:

@@ -13,6 +13,7 @@ from ..engine.connection import Connection
 from ..engine.destination import Destination
 from ..engine.discovery.choice import BindingChoice, choose_bindings
 from ..engine.discovery.names import NameResolver
+from ..engine.discovery.patterns import TablePatterns, fits
 from ..engine.options import RunOptions
 from ..engine.schedule.budget import Budget, write_with_count
 from ..engine.state.files import FileSummary
@@ -21,7 +22,7 @@ from ..engine.tasks import gather
 from ..errors import ConnectorError, Failure, SettingsError, as_connector_error
 from ..settings.models import Resource
 from ..settings.parsing import parse_settings
-from ..settings.resource_id import ResourceId
+from ..settings.resource_id import ResourceId, without_table_id
 from .source import Source
 
 Watch = Callable[[Callable[[], Progress]], AbstractContextManager[None]]
@@ -95,7 +96,9 @@ async def _assemble(
             choice = await choose_bindings(connection, source.settings, state)
             if choice.problems:
                 raise SettingsError(*choice.problems)
-            resync = {await _resolve_resync(connection, name, choice, state) for name in run.resync}
+            resync: set[ResourceId] = set()
+            for name in run.resync:
+                resync |= await _resolve_resync(connection, name, choice, state)
             if run.prepare:
                 await run.prepare(connection, choice, state)
     except ConnectorError:
@@ -124,7 +127,14 @@ async def _run(connection: Connection, capture: Capture, run: Run) -> None:
 
 async def _resolve_resync(
     connection: Connection, name: str, choice: BindingChoice, state: State
-) -> ResourceId:
+) -> set[ResourceId]:
+    """A name with `*` stands for the captured tables that fit it."""
+    if "*" in name:
+        names = {resource_id: entry.identity.name for resource_id, entry in state.entries.items()}
+        fitting = {id for id, each in names.items() if fits(name, each, without_table_id(each), str(id))}
+        if names and not fitting:
+            raise SettingsError(f'--resync: "{name}" fits no captured table. `status` lists them.')
+        return fitting
     try:
         resource = parse_settings(Resource, {"name": name}, "The name")
         resource_id = await NameResolver(connection, state.binding_pins()).resolve(resource)
@@ -132,9 +142,10 @@ async def _resolve_resync(
         raise SettingsError(f"--resync: {error}") from None
     is_listed = any(binding.id == resource_id for binding in choice.listed)
     is_discovered = choice.settings.discovers and resource_id not in dict(choice.disabled)
-    if not (is_listed or is_discovered):
-        raise SettingsError(f'--resync: "{name}" is not captured. Give the name of an enabled binding.')
-    return resource_id
+    is_chosen = TablePatterns(state.common.tables, state.common.pins).has_matched(resource_id)
+    if not (is_listed or (is_discovered and is_chosen)):
+        raise SettingsError(f'--resync: "{name}" is not captured. `status` lists the tables that are.')
+    return {resource_id}
 
 
 def check_catalog(source: Source, state: State) -> None:

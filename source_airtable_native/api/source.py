@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..engine.connection import Connection, Seams, connect
 from ..engine.state.state import State
 from ..errors import SettingsError
-from ..settings.capture import CaptureSettings
+from ..settings.capture import CaptureSettings, TableOptions
 from ..settings.models import Endpoint
 from ..settings.parsing import parse_settings
 from ..settings.urls import OFF
@@ -50,6 +50,7 @@ def load_source(
     *,
     budget: int | None = None,
     attachments: str | None = None,
+    table_options: TableOptions | None = None,
     allow_problems: bool = False,
 ) -> Source:
     """The source in a catalog file, or in the default one. Without either, all that the token can read."""
@@ -63,7 +64,8 @@ def load_source(
         endpoint = _overridden(endpoint, "advanced", {"monthly_call_budget": budget}, "--budget")
     if attachments is not None:
         endpoint = _overridden(endpoint, "attachments", {"url": attachments}, "--attachments")
-    return Source.of(replace(catalog, settings=replace(catalog.settings, endpoint=endpoint)))
+    settings = replace(catalog.settings, endpoint=endpoint, table_options=table_options or TableOptions())
+    return Source.of(replace(catalog, settings=settings))
 
 
 def _overridden(endpoint: Endpoint, group: str, changes: dict[str, object], option: str) -> Endpoint:

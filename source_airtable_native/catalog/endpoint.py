@@ -37,7 +37,9 @@ def read_endpoint(config: Any, where: str, token: str | None) -> tuple[Endpoint,
         config["credentials"] = login.read().model_dump()
         token_store = login
     else:
-        config["credentials"] = _with_variables({} if credentials is None else credentials)
+        config["credentials"] = _with_variables(
+            {"access_token": TOKEN_VARIABLE} if credentials is None else credentials
+        )
     return parse_settings(Endpoint, config, where), token_store
 
 

@@ -11,7 +11,7 @@ from ..errors import SettingsError
 from ..settings.capture import DEFAULT_CAPTURE, BindingSettings, CaptureSettings, CollectionSpec
 from ..settings.models import Settings
 from ..settings.parsing import parse_resources, parse_settings
-from .endpoint import TOKEN_VARIABLE, read_endpoint
+from .endpoint import read_endpoint
 from .sops import is_encrypted
 from .yaml_files import read_yaml
 
@@ -39,7 +39,7 @@ class _CaptureKeys(Settings):
 
     place = "the capture's name"
 
-    endpoint: dict[str, Any]
+    endpoint: dict[str, Any] | None = None
     autoDiscover: _AutoDiscover | None = None
     bindings: list[_BindingKeys] | None = None
     interval: Any = None
@@ -76,8 +76,7 @@ def find_default_file() -> Path | None:
 
 def catalog_without_file(capture: str | None, token: str | None) -> Catalog:
     """The capture of all that the token can read."""
-    config = {"credentials": {"access_token": TOKEN_VARIABLE}}
-    endpoint, token_store = read_endpoint(config, "The environment" if token is None else "The token", token)
+    endpoint, token_store = read_endpoint({}, "The environment" if token is None else "The token", token)
     return Catalog(CaptureSettings(endpoint, name=capture or DEFAULT_CAPTURE, discovers=True), token_store)
 
 
@@ -88,7 +87,7 @@ def read_catalog(file: Path | None, capture: str | None, token: str | None) -> C
         return catalog_without_file(capture, token)
     document = read_yaml(path)
     name = _choose_capture(path, document, capture)
-    keys = parse_settings(_CaptureKeys, document["captures"][name], f"{path}, capture {name}")
+    keys = parse_settings(_CaptureKeys, document["captures"][name] or {}, f"{path}, capture {name}")
     listed = keys.bindings or []
     resources, problems = parse_resources([binding.resource for binding in listed])
     try:
@@ -126,7 +125,9 @@ def _choose_capture(path: Path, document: Any, capture: str | None) -> str:
     return capture or next(iter(captures))
 
 
-def _read_config(path: Path, endpoint: dict[str, Any]) -> Any:
+def _read_config(path: Path, endpoint: dict[str, Any] | None) -> Any:
+    if endpoint is None:
+        return {}  # Only Flow needs one.
     holder = endpoint.get("connector") or endpoint.get("local")
     if not isinstance(holder, dict) or "config" not in holder:
         raise SettingsError(f"{path}: endpoint.connector.config is missing. Add it, with the credentials.")

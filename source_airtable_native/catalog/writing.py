@@ -44,6 +44,7 @@ def write_catalog(
     yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     document = read_yaml(path, yaml) if path.exists() else yaml.load(_NEW_CATALOG % json.dumps(name))
+    document["captures"][name] = document["captures"][name] or {}
     # An empty `[]` or `{}` would put all that is added on one line.
     bindings = document["captures"][name].get("bindings") or []
     collections = document.get("collections") or {}

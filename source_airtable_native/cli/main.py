@@ -4,6 +4,7 @@ import io
 import re
 import sys
 from collections.abc import Callable, Coroutine
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -26,7 +27,7 @@ _DATABASE_HELP = "The database. By default $SYNC_URL, else sqlite:///airtable.db
 
 _once = click.option("--once", is_flag=True, help="Read every binding once, then end.")
 _resync = click.option(
-    "--resync", metavar="NAME", multiple=True, help="Send <base>/<table> again. May be repeated."
+    "--resync", metavar="NAME", multiple=True, help="Load <base>/<table> again. May hold *, and be repeated."
 )
 _budget = click.option(
     "--budget", type=int, metavar="N", help="The most calls in a calendar month. 0 means no limit."
@@ -58,11 +59,46 @@ def _on_store(command: F) -> F:
     return _state_to_read(_from(_schema(command)))
 
 
-def _source(file: Path | None, name: str | None, budget: int | None, attachments: str | None) -> "Source":
-    """The catalog's source, with the settings that options override."""
-    from ..api.source import load_source
+def _on_source(command: F) -> F:
+    """Adds the catalog file and the options that override it."""
+    options = (
+        click.option(
+            "--table",
+            multiple=True,
+            metavar="NAME",
+            help="Copy only <base>/<table>. May hold *, and be repeated. It is remembered.",
+        ),
+        click.option(
+            "--exclude-field",
+            multiple=True,
+            metavar="NAME",
+            help="Leave out <base>/<table>/<field>. May be repeated. It is remembered.",
+        ),
+        click.option(
+            "--include-field", multiple=True, metavar="NAME", help="Undo an earlier --exclude-field."
+        ),
+        _budget,
+        _attachments,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return _on_catalog(command)
 
-    return load_source(file, name, budget=budget, attachments=attachments)
+
+def _take_source(options: dict[str, Any]) -> Callable[[], "Source"]:
+    """Takes out the options of `_on_source`, and gives a function that loads the source."""
+    from ..api.source import load_source
+    from ..settings.capture import TableOptions
+
+    tables = TableOptions(options.pop("table"), options.pop("exclude_field"), options.pop("include_field"))
+    return partial(
+        load_source,
+        options.pop("file"),
+        options.pop("name"),
+        budget=options.pop("budget"),
+        attachments=options.pop("attachments"),
+        table_options=tables,
+    )
 
 
 def _run(work: Callable[[], Coroutine[Any, Any, Exit]], dated: bool = False) -> None:
@@ -123,45 +159,23 @@ def validate(
 
 
 @cli.command()
-@_on_catalog
+@_on_source
 @click.option("--state", type=_FILE, help="Keep the state in this file, so that a restart repeats nothing.")
-@_budget
-@_attachments
 @_once
 @_resync
-def capture(
-    file: Path | None,
-    name: str | None,
-    state: Path | None,
-    budget: int | None,
-    attachments: str | None,
-    once: bool,
-    resync: tuple[str, ...],
-) -> None:
+def capture(state: Path | None, once: bool, resync: tuple[str, ...], **options: Any) -> None:
     """Print documents and checkpoints, as Flow would get them."""
     from .protocol import run_capture_command
 
-    _run(
-        lambda: run_capture_command(_source(file, name, budget, attachments), state, once, resync), dated=True
-    )
+    source = _take_source(options)
+    _run(lambda: run_capture_command(source(), state, once, resync), dated=True)
 
 
 @cli.command()
-@_on_catalog
+@_on_source
 @_on_store
-@_budget
-@_attachments
 @_json
-def plan(
-    file: Path | None,
-    name: str | None,
-    state: Path | None,
-    url: str | None,
-    schema: str | None,
-    budget: int | None,
-    attachments: str | None,
-    as_json: bool,
-) -> None:
+def plan(state: Path | None, url: str | None, schema: str | None, as_json: bool, **options: Any) -> None:
     """Show how each table would be read, and the calls a month.
 
     Names mean what they do in the database or state file, if that holds the capture.
@@ -169,14 +183,13 @@ def plan(
     from ..api.stored import Store
     from .plan import run_plan
 
-    _run(lambda: run_plan(_source(file, name, budget, attachments), Store(state, url, schema), as_json))
+    source = _take_source(options)
+    _run(lambda: run_plan(source(), Store(state, url, schema), as_json))
 
 
 @cli.command()
-@_on_catalog
 @click.option("--to", metavar="URL", help=_DATABASE_HELP)
-@_budget
-@_attachments
+@_on_source
 @_once
 @_resync
 @_schema
@@ -188,16 +201,12 @@ def plan(
     "--purge-excluded", is_flag=True, help="First erase all stored values of private fields, for good."
 )
 def sync(
-    file: Path | None,
-    name: str | None,
     to: str | None,
-    budget: int | None,
-    attachments: str | None,
     once: bool,
     resync: tuple[str, ...],
     purge_excluded: bool,
     retype_columns: bool,
-    **layout: Any,
+    **options: Any,
 ) -> None:
     """Keep the tables in SQLite or PostgreSQL.
 
@@ -208,8 +217,9 @@ def sync(
     from ..api.sync import SyncOptions
     from .sync import run_sync
 
-    options = SyncOptions(to, once, resync, Layout(**layout), purge_excluded, retype_columns)
-    _run(lambda: run_sync(_source(file, name, budget, attachments), options), dated=True)
+    source = _take_source(options)
+    settings = SyncOptions(to, once, resync, Layout(**options), purge_excluded, retype_columns)
+    _run(lambda: run_sync(source(), settings), dated=True)
 
 
 @cli.command()

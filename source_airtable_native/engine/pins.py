@@ -21,6 +21,11 @@ def folded(name: str) -> str:
     return "/".join(" ".join(part.split()) for part in name.casefold().split("/"))
 
 
+def pin_key(setting: str, name: str) -> str:
+    """The key under which the ids of a name in a setting are pinned."""
+    return blake2b(f"{setting} {name}".encode(), digest_size=6).hexdigest()
+
+
 def pinned(
     pins: Pins, setting: str, name: str, names: Mapping[str, str], *, widen: bool = False
 ) -> list[str] | None:
@@ -29,7 +34,7 @@ def pinned(
     The name keeps its meaning while that exists. With `widen` it also gains whatever else takes the name,
     and keeps ids that no longer exist.
     """
-    key = blake2b(f"{setting} {name}".encode(), digest_size=6).hexdigest()
+    key = pin_key(setting, name)
     ids = pins.get(key, [])
     if widen or not any(id in names for id in ids):
         exact = [id for id, candidate in names.items() if name in (id, candidate)]

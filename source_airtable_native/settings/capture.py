@@ -37,6 +37,15 @@ class BindingSettings:
 
 
 @dataclass(frozen=True)
+class TableOptions:
+    """What `--table`, `--exclude-field` and `--include-field` say in one run. The state remembers it."""
+
+    tables: Sequence[str] = ()
+    excluded_fields: Sequence[str] = ()
+    included_fields: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class CaptureSettings:
     """What to capture, and from where."""
 
@@ -47,6 +56,7 @@ class CaptureSettings:
     """Whether every table that is not listed is captured too."""
     hides_disabled_bindings: bool = False
     """Whether a binding that is not listed may merely be disabled, as under Flow."""
+    table_options: TableOptions = TableOptions()
 
     def target_for(self, collection: str) -> str:
         """The full name of a collection beside the capture."""

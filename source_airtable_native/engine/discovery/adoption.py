@@ -13,6 +13,7 @@ from ..bindings import Binding
 from ..connection import Connection
 from ..state.state import State
 from .choice import BindingChoice, unlisted_bindings
+from .patterns import TablePatterns
 from .resources import Found, discover, is_wanted
 
 
@@ -43,14 +44,15 @@ class Adoption:
         """The unlisted bindings that should run now, and why some may be missing."""
         failures: dict[str, ReadError] = {}
         error: ConnectorError | None
-        progress = self._state.common.discovery
+        common = self._state.common
+        progress = common.discovery
         is_first = progress.searched_at is None
         is_automatic = self._connection.endpoint.advanced.monthly_call_budget is None
         with self._connection.meter.charging(
             Attempt(is_first, is_exempt=is_first and is_automatic)
         ) as attempt:
             try:
-                found = await discover(self._connection, self._state.common.pins, since, failures)
+                found = await discover(self._connection, common.pins, common.tables, since, failures)
                 error = next(iter(failures.values()), None)
             except BadToken:
                 raise
@@ -72,7 +74,9 @@ class Adoption:
     def _settings_hash(self) -> str:
         endpoint = self._connection.endpoint
         listed = sorted(str(resource_id) for resource_id, _ in self._choice.resources)
-        settings = orjson.dumps([endpoint.bases, endpoint.advanced.discover_comments, listed])
+        settings = orjson.dumps(
+            [endpoint.bases, endpoint.advanced.discover_comments, listed, self._state.common.tables]
+        )
         return blake2b(settings, digest_size=4).hexdigest()
 
     def numbered(self, binding: Binding) -> Binding:
@@ -87,11 +91,14 @@ class Adoption:
     def _out_of_reach(self, answering_bases: set[str]) -> list[Found]:
         """What was discovered before still counts while its base does not answer, so that it waits."""
         endpoint = self._connection.endpoint
+        common = self._state.common
+        patterns = TablePatterns(common.tables, common.pins)
         return [
             Found(resource_id, entry.identity.name)
             for resource_id, entry in self._state.entries.items()
             if entry.identity.discovered
             and entry.identity.number is not None
             and resource_id.base_id not in answering_bases
-            and is_wanted(endpoint, self._state.common.pins, resource_id)
+            and is_wanted(endpoint, common.pins, resource_id)
+            and patterns.has_matched(resource_id)
         ]

@@ -17,6 +17,7 @@ from ..state.state import State
 from ..tasks import gather
 from .names import NameResolver
 from .resources import Found, discover
+from .table_options import excluded_by_table, remember_table_options
 
 
 @dataclass
@@ -30,15 +31,30 @@ class BindingChoice:
     """The enabled bindings."""
     disabled: list[tuple[ResourceId, Resource]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    exclusions: dict[ResourceId, Resource] = field(default_factory=dict)
+    """What `--exclude-field` leaves out, whether or not its table is listed or captured."""
 
     @property
     def resources(self) -> list[tuple[ResourceId, Resource]]:
         """The id and settings of every binding, the disabled ones first."""
         return [*self.disabled, *((binding.id, binding.resource) for binding in self.listed)]
 
+    @property
+    def resources_and_exclusions(self) -> list[tuple[ResourceId, Resource]]:
+        """All settings that can make a field private. A binding's own come last."""
+        return [*self.exclusions.items(), *self.resources]
+
+    def with_exclusions(self, resource_id: ResourceId, resource: Resource) -> Resource:
+        """A binding's settings, with the fields that `--exclude-field` leaves out of its table."""
+        if resource_id not in self.exclusions:
+            return resource
+        names = [*resource.exclude_fields, *self.exclusions[resource_id].exclude_fields]
+        return resource.model_copy(update={"exclude_fields": list(dict.fromkeys(names))})
+
     def privacy(self, state: State, save_pins: Callable[[ResourceId], None] = lambda _: None) -> Privacy:
         """The private fields of all of these bindings."""
-        return Privacy(self.resources, self.settings.endpoint.advanced.hash_key, state.field_pins, save_pins)
+        hash_key = self.settings.endpoint.advanced.hash_key
+        return Privacy(self.resources_and_exclusions, hash_key, state.field_pins, save_pins)
 
 
 async def choose_bindings(connection: Connection, settings: CaptureSettings, state: State) -> BindingChoice:
@@ -53,7 +69,8 @@ async def choose_bindings(connection: Connection, settings: CaptureSettings, sta
         except (SettingsError, NoAccess) as error:
             return error
 
-    choice = BindingChoice(settings)
+    await remember_table_options(connection, settings, state)
+    choice = BindingChoice(settings, exclusions=excluded_by_table(state))
     results = await gather(map(resolve, settings.bindings))
     for binding, result in zip(settings.bindings, results, strict=True):
         choice.ids.append(result if isinstance(result, ResourceId) else None)
@@ -62,6 +79,7 @@ async def choose_bindings(connection: Connection, settings: CaptureSettings, sta
         elif binding.disabled:
             choice.disabled.append((result, binding.resource))
         else:
+            binding = replace(binding, resource=choice.with_exclusions(result, binding.resource))
             choice.listed.append(_listed_binding(result, binding, len(choice.listed), settings, state))
     choice.problems += _settings_problems(choice)
     choice.listed = await _with_predecessors(connection, choice, state)
@@ -184,7 +202,8 @@ async def unlisted_bindings(
     for new in found:
         if new.id not in spoken_for:
             target = _stored_target(state, new.id) or choice.settings.target_for(new.collection)
-            bindings.append(Binding(new.id, new.as_resource(), -1, target, target, discovered=True))
+            settings = choice.with_exclusions(new.id, new.as_resource())
+            bindings.append(Binding(new.id, settings, -1, target, target, discovered=True))
     return bindings
 
 
@@ -192,5 +211,5 @@ async def all_bindings(connection: Connection, choice: BindingChoice, state: Sta
     """The listed bindings, and those that discovery would add now."""
     if not choice.settings.discovers:
         return choice.listed
-    found = await discover(connection, state.common.pins)
+    found = await discover(connection, state.common.pins, state.common.tables)
     return choice.listed + await unlisted_bindings(connection, choice, state, found)

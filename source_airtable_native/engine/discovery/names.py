@@ -11,6 +11,7 @@ from ...settings.models import Resource
 from ...settings.resource_id import COMMENTS, COMMENTS_SUFFIX, METADATA_IDS, RECORDS, ResourceId
 from ..connection import Connection
 from ..pins import folded
+from .patterns import splits
 from .resources import read_schemas
 
 _TABLE_ID = re.compile(r"tbl[0-9A-Za-z]+")
@@ -45,7 +46,7 @@ class NameResolver:
             table_id = await self.resolve(Resource(name=name.rpartition("/")[0] or "/"))
             if table_id.kind == RECORDS:
                 return replace(table_id, kind=COMMENTS)
-        remedy = await self._remedy(name)
+        remedy = await self.remedy(name)
         raise SettingsError(f'Binding "{name}" names no table that the token can read. {remedy}')
 
     async def _find_tables(self, name: str) -> list[Table]:
@@ -74,8 +75,7 @@ class NameResolver:
             for base in bases.values():
                 for label in _labels(base):
                     self._bases_by_label.setdefault(folded(label), []).append(base)
-        parts = folded(name).split("/")
-        beginnings = ("/".join(parts[:count]) for count in range(1, len(parts)))
+        beginnings = (beginning for beginning, _ in splits(folded(name)))
         named = [base for beginning in beginnings for base in self._bases_by_label.get(beginning, ())]
         return await read_schemas(self._connection, list(dict.fromkeys(named)))
 
@@ -87,7 +87,8 @@ class NameResolver:
                     index.setdefault(spelling, []).append(table)
         return self._tables_by_spelling[base.id]
 
-    async def _remedy(self, name: str) -> str:
+    async def remedy(self, name: str) -> str:
+        """What to do about a name that fits no table."""
         schemas = await self._schemas_named_by(name)
         names = [f"{base.name}/{table.name}" for base, schema in schemas.items() for table in schema.values()]
         if similar := get_close_matches(name, names, n=1, cutoff=0.8):

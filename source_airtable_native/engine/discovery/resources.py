@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ...airtable.errors import NoAccess, ReadError
@@ -14,6 +14,7 @@ from ...settings.resource_id import COMMENTS, COMMENTS_SUFFIX, METADATA_IDS, REC
 from ..connection import Connection
 from ..pins import Pins, UnknownName, list_names, pinned
 from ..tasks import gather
+from .patterns import TablePatterns
 
 log = logging.getLogger(__name__)
 
@@ -95,13 +96,21 @@ async def read_schemas(
 
 
 async def discover(
-    connection: Connection, pins: Pins, since: float = 0, failures: dict[str, ReadError] | None = None
+    connection: Connection,
+    pins: Pins,
+    tables: Sequence[str] = (),
+    since: float = 0,
+    failures: dict[str, ReadError] | None = None,
 ) -> list[Found]:
-    """The metadata and every readable table of the chosen bases, in a stable order."""
-    bases = await chosen_bases(connection, pins, since)
+    """The metadata and every readable table of the chosen bases, in a stable order.
+
+    With patterns in `tables`, it finds only the tables that match.
+    """
+    patterns = TablePatterns(tables, pins)
+    bases = list(filter(patterns.wants_base, await chosen_bases(connection, pins, since)))
     bases.sort(key=lambda base: (base.name, base.id))
     schemas = await read_schemas(connection, bases, since, failures)
-    if not bases:
+    if not bases and not patterns:
         log.warning("The token sees no base. Add some to it at %s.", TOKENS_PAGE)
     for base in bases:
         if base not in schemas and base.id not in (failures or ()):
@@ -111,21 +120,26 @@ async def discover(
                 base.id,
                 base.permission or "none",
             )
-    found = [Found(resource_id, str(resource_id)) for resource_id in METADATA_IDS]
-    for table in _name_tables(schemas):
+    found = [] if patterns else [Found(resource_id, str(resource_id)) for resource_id in METADATA_IDS]
+    wanted = [
+        (base, table)
+        for base, schema in schemas.items()
+        for table in schema.values()
+        if patterns.wants_table(base, table)
+    ]
+    for table in _name_tables(wanted):
         found.append(table)
         if connection.endpoint.advanced.discover_comments:
             found.append(Found(replace(table.id, kind=COMMENTS), table.name + COMMENTS_SUFFIX))
     return found
 
 
-def _name_tables(schemas: dict[Base, Schema]) -> Iterator[Found]:
+def _name_tables(tables: list[tuple[Base, Table]]) -> Iterator[Found]:
     """Names each table `<base>/<table>/<table id>`, with the base's id too where that would be ambiguous."""
 
     def named(table: Table, base_label: str) -> Found:
         return Found(ResourceId(table.base_id, table.id), f"{base_label}/{table.name}/{table.id}")
 
-    tables = [(base, table) for base, schema in schemas.items() for table in schema.values()]
     collections = [named(table, base.name).collection.casefold() for base, table in tables]
     uses = Counter(collections)
     for (base, table), collection in zip(tables, collections, strict=True):

@@ -39,8 +39,8 @@ async def find_erasures(
     A name that is not found would widen the purge, which cannot be undone. So it raises SettingsError.
     """
     privacy = choice.privacy(state)
-    settings = dict(choice.resources)
-    base_ids = {id.base_id for id, resource in choice.resources if resource.has_private_fields}
+    settings = dict(choice.resources_and_exclusions)
+    base_ids = {id.base_id for id, resource in choice.resources_and_exclusions if resource.has_private_fields}
     erasures = {}
     for base_id in sorted(base_ids):
         schema = await connection.schema(base_id).get()

@@ -276,13 +276,30 @@ class DiscoveryProgress(BaseModel):
     """Why it failed."""
 
 
+class Exclusion(BaseModel):
+    """A field that `--exclude-field` has left out."""
+
+    resource_id: str
+    table: str
+    field: str
+    """These two are as the user typed them."""
+
+    @property
+    def text(self) -> str:
+        """The option's value."""
+        return f"{self.table}/{self.field}"
+
+
 class Common(BaseModel):
     """What belongs to the capture as a whole, besides its webhooks."""
 
     anchor: float | None = None
     """Intervals count from here, so that the tables of a base come due together and share reads."""
     pins: Pins = {}
-    """The ids that the names in `bases` have meant."""
+    """The ids that the names in `bases` and `tables` have meant."""
+    tables: list[str] = []
+    """The patterns of `--table`, which narrow discovery."""
+    exclusions: list[Exclusion] = []
     catalog: str = ""
     """The path of the file that chose what the commands capture, if one did."""
     disabled: dict[str, str] = {}
