@@ -11,7 +11,7 @@ import pytest
 from source_airtable_native.airtable.formulas import PREFIXES, id_between
 from source_airtable_native.airtable.pacing import Pacer
 from source_airtable_native.airtable.schema import Table
-from source_airtable_native.destinations.sql.names import snake_case
+from source_airtable_native.destinations.tabular.names import snake_case
 from source_airtable_native.engine.pins import find_namesake
 from source_airtable_native.engine.privacy.rules import TablePrivacy
 from source_airtable_native.engine.state.model import Entry, Position, Scan

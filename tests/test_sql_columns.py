@@ -9,8 +9,8 @@ from itertools import permutations
 import pytest
 
 from source_airtable_native.destinations.sql.bookkeeping import Layout
-from source_airtable_native.destinations.sql.names import free_name
-from source_airtable_native.destinations.sql.values import natural_reading
+from source_airtable_native.destinations.tabular.names import free_name
+from source_airtable_native.destinations.tabular.values import natural_reading
 
 from .harness.databases import new_postgres
 from .harness.story import HOUR, MINUTE, PLAIN, Story

@@ -5,11 +5,11 @@ import logging
 from ...engine.bindings import Binding
 from ...errors import SettingsError
 from ...settings.resource_id import COMMENTS, ResourceId
+from ..tabular.column_sources import ColumnSource
+from ..tabular.columns import Column, root_of
+from ..tabular.names import free_name, snake_case, snake_case_or_id
 from .catalog import Labels, forget_name, save_identity, save_table
-from .column_sources import ColumnSource
-from .columns import Column, root_of
 from .database import Database
-from .names import free_name, snake_case, snake_case_or_id
 from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, storable_name
 
 log = logging.getLogger(__name__)

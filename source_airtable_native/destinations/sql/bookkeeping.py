@@ -11,10 +11,10 @@ from ...engine.state.changes import STATE_ROOT, StateChange
 from ...engine.state.state import State
 from ...errors import SettingsError
 from ...settings.resource_id import ResourceId
+from ..tabular.values import as_ascii_json
 from .database import Database, NoDatabase, placeholders
 from .file_rows import load_files
 from .formats import bookkeeping_table, ledger_key
-from .values import as_ascii_json
 
 _IDS_PER_STATEMENT = 1000
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import orjson
 
 from ...settings.resource_id import ResourceId
-from .column_sources import ColumnSource
-from .columns import Column, field_id_of
+from ..tabular.column_sources import ColumnSource
+from ..tabular.columns import Column, field_id_of
+from ..tabular.values import as_ascii_json
 from .database import Database, column_list
 from .formats import FORMAT, FORMAT_2_CATALOG, bookkeeping_table
 from .owned_table import OWN_PART, OwnedTable
-from .values import as_ascii_json
 
 _IDENTITY_KINDS = {
     **dict.fromkeys(("capture", "resource_id", "part", "sql_schema", "sql_table", "key_name"), "text"),

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from ..tabular.column_sources import ColumnSource
 from .binding_tables import BindingTables
-from .column_sources import ColumnSource
 from .database import placeholders, value_by_key
 from .owned_table import OwnedTable, Values
 from .rows import RecordRows, child_rows

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...engine.table.documents import without_text_urls, without_urls
+from ..tabular.column_sources import ColumnSource
+from ..tabular.columns import field_id_of
+from ..tabular.values import stored_value
 from .binding_tables import BindingTables
-from .column_sources import ColumnSource
-from .columns import field_id_of
 from .database import column_list, placeholders, quote
 from .losses import is_not_in_ledger
 from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, Values
 from .rows import RecordRows
-from .values import stored_value
 
 
 @dataclass

@@ -8,12 +8,12 @@ from ruamel.yaml import YAML
 
 from ...airtable.responses import Json
 from ...settings.resource_id import ResourceId
+from ..tabular.names import snake_case
 from .capture_tables import CaptureTables
 from .catalog import CatalogRow, catalog_rows
 from .database import Database
 from .formats import bookkeeping_table, require_current_format
 from .losses import look_for_tables
-from .names import snake_case
 from .owned_table import HISTORY_PART, OWN_PART, OwnedTable
 
 _FRESHNESS = {"warn_after": {"count": 12, "period": "hour"}, "error_after": {"count": 48, "period": "hour"}}

@@ -9,13 +9,13 @@ from typing import Any
 import orjson
 
 from ...files import replacing
+from ..tabular.columns import Column
+from ..tabular.values import stored_value
 from .catalog import load_owned_tables
-from .columns import Column
 from .database import Database, column_list, quote
 from .formats import readable_format
 from .losses import look_for_tables
 from .owned_table import OwnedTable
-from .values import stored_value
 
 # A spreadsheet runs a cell that starts with one of these, in its full-width form too.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")

@@ -6,9 +6,9 @@ import orjson
 
 from ...airtable.responses import Json
 from ...engine.state.files import FileChange
+from ..tabular.values import as_ascii_json
 from .database import Database, Row
 from .formats import bookkeeping_table
-from .values import as_ascii_json
 
 _KINDS = {
     **dict.fromkeys(("capture", "base_id", "id", "location", "file_name"), "text"),

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from ...engine.commits import Commit, TableSchema
 from ...engine.state.state import State
 from ...settings.resource_id import ResourceId
+from ..tabular.column_sources import column_sources, row_id
 from .bookkeeping import Bookkeeping, choose_capture
 from .capture_tables import CaptureTables
-from .column_sources import column_sources, row_id
 from .comparison import Differences, compare_rows, foreign_row_ids
 from .database import Database
 from .formats import require_current_format

@@ -2,8 +2,8 @@
 
 import logging
 
+from ..tabular.columns import Column
 from .catalog import save_identity
-from .columns import Column
 from .database import Database, TableIdentity, quote
 from .formats import bookkeeping_table, ledger_key
 from .owned_table import HISTORY_PART, OwnedTable

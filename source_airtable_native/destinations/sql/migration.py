@@ -7,6 +7,7 @@ import orjson
 
 from ...engine.table.documents import IN_DOUBT, LENGTH_WITHOUT_ERRORS
 from ...settings.resource_id import RECORDS, ResourceId
+from ..tabular.values import as_ascii_json
 from .catalog import load_owned_tables, save_table
 from .database import Database, RowsRefused
 from .formats import (
@@ -18,7 +19,6 @@ from .formats import (
 )
 from .losses import look_for_tables
 from .owned_table import HISTORY_PART, OwnedTable
-from .values import as_ascii_json
 
 
 def upgrade(database: Database) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 import orjson
 
 from ...settings.resource_id import ResourceId
-from .columns import SIBLING_KINDS, Column, field_id_of
+from ..tabular.columns import SIBLING_KINDS, Column, field_id_of
+from ..tabular.names import free_name, snake_case, snake_case_or_id
+from ..tabular.values import CONVERTERS, as_json, kind_of_value, natural_reading, stored_value, timestamp
 from .database import Database, Row, TableIdentity, column_list, quote, stable_number
-from .names import free_name, snake_case, snake_case_or_id
-from .values import CONVERTERS, as_json, kind_of_value, natural_reading, stored_value, timestamp
 
 Values = dict[str, Any]
 """A row, by slot."""

@@ -11,6 +11,7 @@ import psycopg
 from psycopg import errors
 
 from ...errors import DestinationError, SettingsError
+from ..tabular.values import as_ascii_json, as_json
 from .database import (
     Database,
     DatabaseUnavailable,
@@ -27,7 +28,6 @@ from .database import (
 from .lease import Lease
 from .postgres_connection import PostgresConnection
 from .postgres_url import connection_settings
-from .values import as_ascii_json, as_json
 
 # The classes of SQLSTATE that concern the connection or the server, rather than one table.
 _SERVER_ERRORS = ("08", "25", "28", "3D", "53", "57", "58")

@@ -4,16 +4,16 @@ from ...airtable.responses import Json
 from ...engine.bindings import Binding
 from ...engine.commits import TableSchema
 from ...settings.resource_id import RECORDS
+from ..tabular.column_sources import ERRORED_SLOT, column_sources, row_id
+from ..tabular.columns import field_id_of
+from ..tabular.names import is_plainly_spelled
 from .binding_tables import BindingTables
 from .bookkeeping import Layout
 from .catalog import Labels
 from .children import declare_children, write_children
-from .column_sources import ERRORED_SLOT, column_sources, row_id
-from .columns import field_id_of
 from .comparison import compare_rows
 from .database import placeholders, quote
 from .history import write_versions
-from .names import is_plainly_spelled
 from .retyping import fill_second_column, fit_columns, take_over_columns
 from .rows import RecordRows, RowMaker
 

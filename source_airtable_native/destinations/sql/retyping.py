@@ -4,13 +4,13 @@ import logging
 from collections.abc import Collection, Iterable
 
 from ...safe_text import and_more
+from ..tabular.column_sources import ColumnSource
+from ..tabular.columns import Column, field_id_of, root_of
+from ..tabular.values import CONVERTERS
 from .binding_tables import BindingTables
-from .column_sources import ColumnSource
-from .columns import Column, field_id_of, root_of
 from .database import RowsRefused, TableBusy
 from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, Values
 from .rows import RowMaker
-from .values import CONVERTERS
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...airtable.responses import Json
+from ..tabular.column_sources import ERRORED_SLOT, ColumnSource, filled_values, row_id
+from ..tabular.columns import field_id_of, root_of
 from .binding_tables import BindingTables
-from .column_sources import ERRORED_SLOT, ColumnSource, filled_values, row_id
-from .columns import field_id_of, root_of
 from .owned_table import Values
 
 _AIRTABLE_ID = re.compile(r"(usr|ugp|rec|att|fld|tbl|app|viw|sel)[0-9A-Za-z]{14}$")

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from filelock import FileLock, Timeout
 
 from ...errors import DestinationError, SettingsError
+from ..tabular.values import as_json
 from .database import (
     Database,
     DatabaseReplaced,
@@ -24,7 +25,6 @@ from .database import (
     quote,
     stable_number,
 )
-from .values import as_json
 
 _UNUSABLE_FILE = ("SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_READONLY")
 _ONE_STATEMENT = ("SQLITE_ERROR", "SQLITE_CONSTRAINT", "SQLITE_TOOBIG", "SQLITE_MISMATCH", "SQLITE_RANGE")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from ...engine.state.changes import Revision
 from ...engine.state.model import Health, Identity
 from ...settings.resource_id import ResourceId
+from ..tabular.values import stored_value, timestamp
 from .database import Database
 from .formats import bookkeeping_table
 from .owned_table import OwnedTable
-from .values import stored_value, timestamp
 
 _KINDS = {
     **dict.fromkeys(("capture", "resource_id", "sql_schema", "sql_table"), "text"),

@@ -15,6 +15,7 @@ from ...engine.state.changes import StateChange
 from ...engine.state.state import State
 from ...errors import ConnectorError, DestinationError, as_connector_error
 from ...settings.resource_id import ResourceId
+from ..tabular.values import timestamp
 from .bookkeeping import Bookkeeping, Layout, capture_names
 from .capture_tables import CaptureTables
 from .catalog import name_link_targets
@@ -28,7 +29,6 @@ from .purge import compact_after_purge, purge
 from .replica import Replica
 from .retyping import retype_columns
 from .table_status import TableStatus, load_statuses, store_status
-from .values import timestamp
 
 log = logging.getLogger(__name__)
 
