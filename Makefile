@@ -27,5 +27,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install -q -c constraints.txt -e ".[dev,sql,files]"
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev,all]"
 	@touch $@ $(VENV)/.installed

@@ -15,8 +15,8 @@ from contextlib import closing, contextmanager
 import httpx
 
 from source_airtable_native.airtable.schema import Table
-from source_airtable_native.destinations.sql.bookkeeping import Layout
 from source_airtable_native.destinations.sql.destination import SqlDestination
+from source_airtable_native.destinations.tabular.layout import Layout
 from source_airtable_native.engine.bindings import Binding
 from source_airtable_native.engine.commits import Commit, TableSchema
 from source_airtable_native.engine.state.changes import StateChange

@@ -80,3 +80,10 @@ class TablesFailed(ConnectorError):
         super().__init__(f"{and_more([gravest.name], len(failures))} failed. {gravest.error}")
         self.failures = failures
         self.temporary = gravest.error.temporary
+
+
+def missing_extra(feature: str, extra: str) -> SettingsError:
+    """The error for a feature whose libraries are not installed."""
+    return SettingsError(
+        f'{feature} needs the `{extra}` extra. Add it with: pip install "source-airtable-native[{extra}]"'
+    )

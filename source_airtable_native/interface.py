@@ -4,69 +4,27 @@ They all take the options of the command of the same name. `catalog` is the comm
 `--from`, and `token` replaces `$AIRTABLE_TOKEN` and the catalog's credentials.
 """
 
-import logging
 from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence, Sized
-from contextlib import contextmanager
 from datetime import timedelta
-from functools import wraps
-from pathlib import Path, PurePath
-from typing import ParamSpec, TypeVar
-
-import pydantic
+from pathlib import Path
+from typing import Literal
 
 from .api import Change, Layout
 from .api.background import iterate_in_background, run_in_background
 from .api.capture import capture_changes
+from .api.export import export_tables
 from .api.plan import PlanReport, make_plan
-from .api.source import Source, load_source
+from .api.source import load_source
 from .api.status import StatusReport, read_status
-from .api.stored import Store, export_tables
+from .api.stored import Store
 from .api.sync import SyncOptions, SyncReport, sync_database
 from .api.verify import VerifyReport, verify_database
-from .errors import ConnectorError, Failure, SettingsError, TablesFailed, as_connector_error
-from .settings.capture import TableOptions
+from .arguments import Names, StrPath, absolute, connector_errors, public, source_of
+from .errors import Failure, TablesFailed
 from .settings.validators import as_list
 
-StrPath = str | PurePath
-Names = str | Sequence[str]
-P = ParamSpec("P")
-T = TypeVar("T")
 
-# Without a handler, Python would print the connector's warnings to stderr.
-logging.getLogger(__package__).addHandler(logging.NullHandler())
-
-
-@contextmanager
-def _connector_errors() -> Iterator[None]:
-    try:
-        yield
-    except ConnectorError:
-        raise
-    except Exception as error:
-        raise as_connector_error(error) from error
-
-
-def _public(function: Callable[P, T]) -> Callable[P, T]:
-    """Checks the types of a function's arguments, and lets it raise only the connector's errors."""
-    checked = pydantic.validate_call(config={"strict": True, "arbitrary_types_allowed": True})(function)
-
-    @wraps(function)
-    def call(*arguments: P.args, **options: P.kwargs) -> T:
-        with _connector_errors():
-            try:
-                return checked(*arguments, **options)
-            except pydantic.ValidationError as error:
-                if error.title != function.__name__:
-                    raise
-                first = error.errors()[0]
-                raise SettingsError(
-                    f"{function.__name__}(): the argument {first['loc'][0]} is wrong. {first['msg']}."
-                ) from None
-
-    return call
-
-
-@_public
+@public
 def sync(
     *,
     to: str | None = None,
@@ -88,7 +46,7 @@ def sync(
     retype_columns: bool = False,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
-    source = _source(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
+    source = source_of(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
     layout = Layout(schema, soft_deletes, history, child_tables)
     options = SyncOptions(to, once, as_list(resync), layout, purge_excluded, retype_columns)
     report = run_in_background(lambda: sync_database(source, options))
@@ -96,7 +54,7 @@ def sync(
     return report
 
 
-@_public
+@public
 def changes(
     *,
     state: StrPath | None = None,
@@ -115,8 +73,8 @@ def changes(
     A change counts as consumed when the next is asked for. If a table fails, its error is raised after the
     changes of the others.
     """
-    source = _source(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
-    state_file = _path(state)
+    source = source_of(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
+    state_file = absolute(state)
 
     async def work(consume: Callable[[Iterator[Change]], Awaitable[None]]) -> None:
         outcome = await capture_changes(source, consume, state=state_file, resync=as_list(resync))
@@ -125,13 +83,13 @@ def changes(
             raise TablesFailed(outcome.failures)
 
     def iterate() -> Generator[Change]:
-        with _connector_errors():
+        with connector_errors():
             yield from iterate_in_background(work)
 
     return iterate()
 
 
-@_public
+@public
 def plan(
     *,
     catalog: StrPath | None = None,
@@ -147,11 +105,11 @@ def plan(
     schema: str | None = None,
 ) -> PlanReport:
     """Says how each table would be read, and the calls a month. It changes nothing."""
-    source = _source(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
-    return run_in_background(lambda: make_plan(source, Store(_path(state), from_, schema)))
+    source = source_of(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
+    return run_in_background(lambda: make_plan(source, Store(absolute(state), from_, schema)))
 
 
-@_public
+@public
 def status(
     *,
     state: StrPath | None = None,
@@ -163,10 +121,10 @@ def status(
     """Says how fresh each table is and what it waits for, without calling Airtable."""
     if isinstance(max_age, timedelta):
         max_age = f"{max_age.total_seconds():f}s"
-    return read_status(Store(_path(state), from_, schema), capture, max_age)
+    return read_status(Store(absolute(state), from_, schema), capture, max_age)
 
 
-@_public
+@public
 def verify(
     *,
     from_: str | None = None,
@@ -177,39 +135,22 @@ def verify(
     repair: bool = False,
 ) -> VerifyReport:
     """Compares the stored rows with Airtable, cell by cell. It writes nothing without `repair`."""
-    source = load_source(_path(catalog), capture, token)
+    source = load_source(absolute(catalog), capture, token)
     return run_in_background(lambda: verify_database(source, Store(url=from_, schema=schema), repair=repair))
 
 
-@_public
+@public
 def export(
-    folder: StrPath, *, from_: str | None = None, schema: str | None = None, raw: bool = False
+    folder: StrPath,
+    *,
+    from_: str | None = None,
+    schema: str | None = None,
+    format: Literal["csv", "parquet"] = "csv",
+    raw: bool = False,
+    bom: bool = False,
 ) -> dict[Path, int]:
-    """Writes the tables that `sync` keeps as CSV files, and returns the number of rows in each."""
-    return export_tables(Path(folder), Store(url=from_, schema=schema), raw=raw)
-
-
-def _path(path: StrPath | None) -> Path | None:
-    """The path as it is meant now, since the caller may change its folder during a pass."""
-    return None if path is None else Path(path).absolute()
-
-
-def _source(
-    catalog: StrPath | None,
-    capture: str | None,
-    token: str | None,
-    budget: int | None,
-    attachments: StrPath | None,
-    *table_options: Names,
-) -> Source:
-    return load_source(
-        _path(catalog),
-        capture,
-        token,
-        budget=budget,
-        attachments=None if attachments is None else str(attachments),
-        table_options=TableOptions(*map(as_list, table_options)),
-    )
+    """Writes the tables that `sync` keeps as files, and returns the number of rows in each."""
+    return export_tables(Path(folder), Store(url=from_, schema=schema), format, raw=raw, bom=bom)
 
 
 def _raise_if_nothing_started(tables: Sized, failures: Sequence[Failure]) -> None:

@@ -1,4 +1,5 @@
 import logging
+import os
 from contextlib import closing
 
 import pytest
@@ -10,6 +11,10 @@ from .harness.databases import SERVER, new_postgres  # noqa: E402
 from .harness.process import Served  # noqa: E402
 from .harness.story import Story  # noqa: E402
 from .harness.sync_host import query  # noqa: E402
+from .harness.warehouses import ALL_WAREHOUSES, MYSQL, Delta, DuckDb, MariaDb  # noqa: E402
+
+# This is the safety net. The test of telemetry runs without it, and gives dlt an address on loopback.
+os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
 
 
 @pytest.fixture
@@ -58,3 +63,13 @@ def sql_story(database, caplog):
         story.token.scopes.add("webhook:manage")
         story.sql = lambda sql: query(database, sql)
         yield story
+
+
+@pytest.fixture(params=[DuckDb, MariaDb, Delta], ids=["duckdb", "mariadb", "delta"])
+def warehouse(request, tmp_path):
+    if request.param is MariaDb and not MYSQL:
+        pytest.skip("MariaDB: set TEST_MYSQL_URL to a server's URL, or run .ci/run")
+    if request.param is Delta and not ALL_WAREHOUSES:
+        pytest.skip("Delta tables: set ALL_WAREHOUSES=1, or run .ci/run")
+    with closing(request.param(tmp_path)) as warehouse:
+        yield warehouse

@@ -8,8 +8,10 @@ import os
 import pytest
 
 from .harness.histories import explore, replay
+from .harness.warehouses import ALL_WAREHOUSES, DuckDb
 
 HISTORIES = int(os.environ.get("HISTORIES", "100"))
+WAREHOUSE_HISTORIES = int(os.environ.get("WAREHOUSE_HISTORIES", "10" if ALL_WAREHOUSES else "1"))
 PARTS = 10
 
 
@@ -18,6 +20,12 @@ def test_the_destination_equals_the_source(part):
     for seed in range(part, HISTORIES, PARTS):
         failure = explore(seed)
         assert failure is None, failure
+
+
+@pytest.mark.parametrize("seed", range(WAREHOUSE_HISTORIES))
+def test_a_warehouse_equals_the_source(seed):
+    failure = explore(seed, DuckDb)
+    assert failure is None, failure
 
 
 def test_a_kill_at_the_moment_that_a_slice_fails_ends_the_capture():

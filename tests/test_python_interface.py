@@ -121,7 +121,7 @@ def test_it_works_inside_an_event_loop_and_leaves_signals_and_logging_alone(serv
     [
         (lambda: airtable.sync(token="patWrong.0000"), airtable.BadToken),
         (lambda: airtable.sync(token=""), airtable.SettingsError),
-        (lambda: airtable.sync(to="mysql://host/db"), airtable.SettingsError),
+        (lambda: airtable.sync(to="oracle://host/db"), airtable.SettingsError),
         (lambda: airtable.plan(catalog="missing.yaml"), airtable.SettingsError),
         (lambda: list(airtable.changes(state="/dev/null/state.json")), airtable.ConnectorError),
         (lambda: airtable.status(), airtable.SettingsError),

@@ -8,7 +8,7 @@ from itertools import permutations
 
 import pytest
 
-from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.destinations.tabular.layout import Layout
 from source_airtable_native.destinations.tabular.names import free_name
 from source_airtable_native.destinations.tabular.values import natural_reading
 

@@ -119,7 +119,7 @@ def test_a_full_disk_loses_nothing(served, table):
         ("postgresql://kit:pa@hunter2@127.0.0.1:{port}/db", 2, "percent-encode"),
         ("postgresql://kit:hunter2/x@127.0.0.1:{port}/db", 2, "percent-encode"),
         ("postgresql://kit:hunter2%zz@127.0.0.1:{port}/db", 2, "percent-encode"),
-        ("mysql://kit:hunter2@127.0.0.1:{port}/db", 2, "must be SQLite or PostgreSQL"),
+        ("oracle://kit:hunter2@127.0.0.1:{port}/db", 2, "no database that `sync` knows"),
         ("sqlite:///missing/folder.db", 2, "Check the path"),
         ("sqlite:///acmeCapture.yaml", 2, "not a database"),
     ],

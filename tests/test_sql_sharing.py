@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from source_airtable_native.destinations.sql import postgres_connection
-from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.destinations.tabular.layout import Layout
 
 from .harness.cluster import Cluster
 from .harness.network import Network, with_port

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.destinations.tabular.layout import Layout
 
 from .harness.story import MINUTE, PLAIN
 from .harness.sync_host import cells

@@ -5,7 +5,7 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
-from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.destinations.tabular.layout import Layout
 
 from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, is_read, rows
 from .harness.sync_host import query

@@ -1,7 +1,7 @@
 """What each command does, with typed results. It is the only way from a front end to the engine."""
 
 from ..destinations.changes import Change
-from ..destinations.sql.bookkeeping import Layout
+from ..destinations.tabular.layout import Layout
 from ..engine.capture import Progress
 from ..engine.connection import Seams
 from ..engine.options import WHOLE_RANGE

@@ -88,7 +88,7 @@ async def _assemble(
         async with turn:
             await write_with_count(destination, state, budget, [])
 
-    budget = Budget(connection, state, run.options.share, store)
+    budget = Budget(connection, state, run.options.share, store, destination.form.in_large_batches)
     connection.meter.gate = budget
     try:
         # Names are resolved for a binding's first load, which the automatic budget never stops.
@@ -103,6 +103,7 @@ async def _assemble(
                 await run.prepare(connection, choice, state)
     except ConnectorError:
         if connection.calls:
+            budget.finish()
             await store()
         raise
     _remember_catalog(source, state)

@@ -5,11 +5,12 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
-from ..destinations.sql.bookkeeping import Layout
-from ..destinations.sql.database import DatabaseReplaced
+from ..destinations.errors import DatabaseReplaced
 from ..destinations.sql.destination import SqlDestination
-from ..destinations.sql.urls import database_url
+from ..destinations.tabular.layout import Layout
+from ..destinations.urls import database_url, is_warehouse
 from ..engine.commits import Commit
 from ..engine.connection import Connection
 from ..engine.discovery.choice import BindingChoice
@@ -18,10 +19,13 @@ from ..engine.options import RunOptions
 from ..engine.privacy.erasures import find_erasures, note_purge
 from ..engine.state.files import FileSummary
 from ..engine.state.state import State
-from ..errors import ConnectorError, Failure
+from ..errors import ConnectorError, Failure, SettingsError
 from ..settings.resource_id import without_table_id
 from .assembly import Outcome, Run, Watch, run_capture
 from .source import Source
+
+if TYPE_CHECKING:
+    from ..destinations.warehouse.destination import WarehouseDestination
 
 log = logging.getLogger(__name__)
 
@@ -104,14 +108,17 @@ async def sync_database(
 async def _sync(
     source: Source, options: SyncOptions, watch: Watch | None, on_cancel: Callable[[SyncReport], None] | None
 ) -> SyncReport:
-    destination = SqlDestination(
-        database_url(options.to),
-        source.settings.name,
-        options.layout,
-        once=options.once,
-        retypes_all=options.retype_columns,
-    )
-    prepare = partial(_purge, destination) if options.purge_excluded else None
+    url = database_url(options.to)
+    capture = source.settings.name
+    destination: SqlDestination | WarehouseDestination
+    prepare = None
+    if is_warehouse(url):
+        destination = _warehouse(url, capture, options)
+    else:
+        destination = SqlDestination(
+            url, capture, options.layout, once=options.once, retypes_all=options.retype_columns
+        )
+        prepare = partial(_purge, destination) if options.purge_excluded else None
     run = Run(
         RunOptions(once=options.once, needs_schemas=options.retype_columns), options.resync, watch, prepare
     )
@@ -122,6 +129,24 @@ async def _sync(
             on_cancel(_report(destination, run.outcome))
         raise
     return _report(destination, run.outcome)
+
+
+def _warehouse(url: str, capture: str, options: SyncOptions) -> "WarehouseDestination":
+    from ..destinations.warehouse.destination import WarehouseDestination
+    from ..destinations.warehouse.targets import target_of_url
+
+    layout = options.layout
+    if layout.history or layout.child_tables or options.retype_columns:
+        raise SettingsError(
+            "--history, --child-tables and --retype-columns are for SQLite and PostgreSQL. Leave them out."
+        )
+    if options.purge_excluded:
+        raise SettingsError(
+            "--purge-excluded is for SQLite and PostgreSQL. In a warehouse, drop the table instead, and "
+            "`sync` loads it again without the private fields."
+        )
+    target = target_of_url(url, layout.schema, read_only=False)
+    return WarehouseDestination(target, capture, soft_deletes=layout.soft_deletes, once=options.once)
 
 
 async def _purge(
@@ -135,24 +160,19 @@ async def _purge(
     log.info("Purged %s stored values of private fields.", f"{erased:,}")
 
 
-def _report(destination: SqlDestination, outcome: Outcome) -> SyncReport:
-    writer = destination.writer
+def _report(destination: "SqlDestination | WarehouseDestination", outcome: Outcome) -> SyncReport:
     failures = {failure.id: failure for failure in outcome.failures if failure.id}
     others = [failure for failure in outcome.failures if not failure.id]
     tables = []
     for binding in sorted(outcome.bindings, key=lambda binding: binding.number):
         resource_id = str(binding.id)
-        status = writer.statuses.get(binding.id)
-        if status and status.blocked_retype:
-            failures.setdefault(
-                resource_id, Failure(resource_id, binding.name, ConnectorError(status.blocked_retype))
-            )
-        own = writer.tables.own(binding.id)
-        counts = writer.counts[binding.id]
+        if blocked := destination.blocked_retype(binding.id):
+            failures.setdefault(resource_id, Failure(resource_id, binding.name, ConnectorError(blocked)))
+        counts = destination.counts(binding.id)
         report = TableReport(
             id=resource_id,
             name=without_table_id(binding.name),
-            sql_table=own.name if own else None,
+            sql_table=destination.table_name(binding.id),
             added=counts["c"],
             changed=counts["u"],
             deleted=counts["d"],

@@ -5,12 +5,15 @@ import logging
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..airtable.errors import BadToken
-from ..destinations.sql.bookkeeping import Layout
 from ..destinations.sql.destination import SQL_FORM, SqlDestination
-from ..destinations.sql.inspector import Findings, Inspector
-from ..destinations.sql.urls import database_url, open_database
+from ..destinations.sql.inspector import Inspector
+from ..destinations.sql.urls import open_database
+from ..destinations.tabular.findings import Findings
+from ..destinations.tabular.layout import Layout
+from ..destinations.urls import database_url
 from ..engine.bindings import Binding
 from ..engine.commits import Commit, Outbox
 from ..engine.connection import Connection
@@ -29,6 +32,10 @@ from ..settings.resource_id import ResourceId, without_table_id
 from .assembly import check_catalog
 from .source import Source
 from .stored import Store
+
+if TYPE_CHECKING:
+    from ..destinations.warehouse.destination import WarehouseDestination
+    from ..destinations.warehouse.inspector import WarehouseInspector
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +99,8 @@ class VerifyReport:
 
 async def verify_database(source: Source, store: Store, *, repair: bool) -> VerifyReport:
     """Reads every captured table from Airtable, and compares it with the stored rows."""
+    if store.is_warehouse:
+        return await _verify_warehouse(source, store, repair)
     capture = source.settings.name
     url = database_url(store.url)
     async with AsyncExitStack() as opened:
@@ -110,11 +119,42 @@ async def verify_database(source: Source, store: Store, *, repair: bool) -> Veri
         return await _Verification(connection, state, inspector, destination).run(source)
 
 
+async def _verify_warehouse(source: Source, store: Store, repair: bool) -> VerifyReport:
+    from ..destinations.warehouse.destination import WarehouseDestination
+    from ..destinations.warehouse.targets import target_of_url
+
+    capture = source.settings.name
+    async with AsyncExitStack() as opened:
+        await asyncio.to_thread(store.read, capture)  # Without a copy to repair, a repair would make one.
+        destination = None
+        if repair:
+            target = target_of_url(database_url(store.url), store.schema, read_only=False)
+            destination = WarehouseDestination(
+                target, capture, soft_deletes=False, once=True, only_gathers=True
+            )
+            opened.callback(destination.release)
+            state = await destination.open()
+        inspector = await asyncio.to_thread(store.inspect_warehouse, capture, read_only=not repair)
+        opened.callback(inspector.close)
+        if not destination:
+            state = await asyncio.to_thread(inspector.load_state)
+        check_catalog(source, state)
+        connection = await opened.enter_async_context(source.connect())
+        report = await _Verification(connection, state, inspector, destination).run(source)
+        if destination:
+            await destination.load_gathered()
+        return report
+
+
 class _Verification:
     """One run of `verify`. With a destination, what is not right is also written to that."""
 
     def __init__(
-        self, connection: Connection, state: State, inspector: Inspector, destination: SqlDestination | None
+        self,
+        connection: Connection,
+        state: State,
+        inspector: "Inspector | WarehouseInspector",
+        destination: "SqlDestination | WarehouseDestination | None",
     ) -> None:
         self._connection = connection
         self._state = state
@@ -201,7 +241,7 @@ class _Verification:
                         self._destination, _only(commit, wanted) if commit.documents else commit
                     )
 
-    async def _repair(self, destination: SqlDestination, commit: Commit) -> None:
+    async def _repair(self, destination: "SqlDestination | WarehouseDestination", commit: Commit) -> None:
         if commit.change or commit.schema:
             for refusal in await destination.write([commit], self._connection.airtable_time()):
                 dropped = ConnectorError("One of its tables has just been dropped. Repair it again.")

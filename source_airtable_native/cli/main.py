@@ -36,7 +36,11 @@ _attachments = click.option(
     "--attachments", metavar="URL", help="Copy attachments' files to this folder or bucket. It is remembered."
 )
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-_schema = click.option("--schema", metavar="NAME", help="The PostgreSQL schema. For sync it may hold {base}.")
+_schema = click.option(
+    "--schema",
+    metavar="NAME",
+    help="The PostgreSQL schema, which for sync may hold {base}; or a warehouse's dataset.",
+)
 _from = click.option("--from", "url", metavar="URL", help=_DATABASE_HELP)
 _stored_capture = click.option(
     "--capture", "name", metavar="NAME", help="Which capture, if the database has several."
@@ -208,7 +212,9 @@ def sync(
     retype_columns: bool,
     **options: Any,
 ) -> None:
-    """Keep the tables in SQLite or PostgreSQL.
+    """Keep the tables in a database or a warehouse.
+
+    URL is sqlite:///FILE, postgresql://..., duckdb:///FILE, mysql://... or dlt:NAME, such as dlt:snowflake.
 
     The database remembers --schema, --soft-deletes, --history and --child-tables. They cannot be
     switched off.
@@ -257,13 +263,22 @@ def dbt_sources(url: str | None, schema: str | None, name: str | None) -> None:
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @_from
 @_schema
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["csv", "parquet"], case_sensitive=False),
+    default="csv",
+    show_default=True,
+    help="Parquet files are typed.",
+)
 @click.option("--raw", is_flag=True, help="Leave text that a spreadsheet would run as a formula as it is.")
-def export(folder: Path, url: str | None, schema: str | None, raw: bool) -> None:
-    """Write the tables that sync keeps as CSV."""
+@click.option("--bom", is_flag=True, help="Begin each CSV file with the mark that Excel needs for UTF-8.")
+def export(folder: Path, url: str | None, schema: str | None, file_format: str, raw: bool, bom: bool) -> None:
+    """Write the tables that sync keeps as CSV or Parquet."""
     from ..api.stored import Store
     from .sync import run_export
 
-    _run(lambda: run_export(folder, Store(url=url, schema=schema), raw))
+    _run(lambda: run_export(folder, Store(url=url, schema=schema), file_format, raw, bom))
 
 
 @cli.command()

@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
+from ..api.export import export_tables
 from ..api.source import Source
-from ..api.stored import Store, export_tables
+from ..api.stored import Store
 from ..api.sync import SyncOptions, SyncReport, sync_database
 from ..errors import TablesFailed
 from ..flow.exits import Exit
@@ -59,10 +60,10 @@ def _print_summary(report: SyncReport, place: str) -> None:
         print(printable(notice))
 
 
-async def run_export(folder: Path, store: Store, raw: bool) -> Exit:
-    """Writes the CSV files, and lists them."""
-    with working("Writing CSV"):
-        row_counts = export_tables(folder, store, raw=raw)
+async def run_export(folder: Path, store: Store, file_format: str, raw: bool, bom: bool) -> Exit:
+    """Writes the files, and lists them."""
+    with working("Writing the files"):
+        row_counts = export_tables(folder, store, file_format, raw=raw, bom=bom)
     print_table(
         ["File", "Rows"], [[str(path), f"{rows:,}"] for path, rows in row_counts.items()], numbers_from=1
     )

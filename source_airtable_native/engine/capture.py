@@ -71,7 +71,7 @@ class Capture:
         self._state = state
         self._choice = choice
         self._options = options
-        self._outbox = Outbox()
+        self._outbox = Outbox(destination.form.in_large_batches)
         self._budget = budget
         budget.store = self._outbox.wait_until_stored
         self._board = HealthBoard(
@@ -135,6 +135,7 @@ class Capture:
                 self._reporter.report()
             except BadToken as error:
                 bad_token = error  # What has been read is still stored.
+            self._budget.finish()
             self._outbox.close()
         if bad_token:
             raise bad_token

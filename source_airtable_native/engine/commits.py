@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ..airtable.responses import Json
@@ -11,6 +12,9 @@ from .bindings import Binding
 from .state.changes import StateChange
 
 _QUEUE_BYTES = 6 * 2**20
+_LARGE_QUEUE_BYTES = 64 * 2**20
+GATHERING_SECONDS = 20.0
+"""For how long a large batch waits for more commits, unless someone waits for it."""
 _COMMIT_BYTES = 1000  # What a commit counts as besides its documents.
 
 
@@ -28,6 +32,8 @@ class DocumentForm:
     """Whether it wants a scheduled scan's unchanged records too, to compare them with what it holds."""
     always_needs_base_name: bool = False
     """Whether it needs that name in every run, because it does not store it."""
+    in_large_batches: bool = False
+    """Whether each write takes seconds, however small it is, so that there should be few."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +71,17 @@ class Commit:
     """Whole records that the destination should hold already."""
     ends_check: bool = False
     """Whether a scan that gave all unchanged records has just ended."""
+    reserves_calls: bool = False
+    """Whether calls will be made on the strength of this change, so that storing it cannot be put off."""
 
 
 class Outbox:
     """Keeps commits in order, and holds the readers back while the destination is slow."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_large_batches: bool = False) -> None:
+        self._in_large_batches = in_large_batches
+        self._capacity = _LARGE_QUEUE_BYTES if in_large_batches else _QUEUE_BYTES
+        self._is_wanted = asyncio.Event()
         self._commits: list[Commit] = []
         self._size = 0
         self._closed = False
@@ -88,7 +99,9 @@ class Outbox:
             self._commits.append(commit)
             self._size += _COMMIT_BYTES + commit.size
             self._has_work.set()
-            if self._size >= _QUEUE_BYTES:
+            if self._size >= self._capacity / 2:
+                self._is_wanted.set()
+            if self._size >= self._capacity:
                 self._has_room.clear()
 
     def discard(self, resource_id: ResourceId) -> None:
@@ -102,17 +115,24 @@ class Outbox:
     async def wait_until_stored(self) -> None:
         """Waits until the destination has taken every commit that was queued before."""
         self._has_work.set()
+        self._is_wanted.set()
         await self._next_batch_stored.wait()
 
     def close(self) -> None:
         """Makes `drain` return once the queue is empty."""
         self._closed = True
+        self._is_wanted.set()
         self._has_work.set()
 
     async def drain(self, write: Callable[[list[Commit]], Awaitable[None]]) -> None:
         """Hands over all that has gathered, again and again, until closed. A batch may be empty."""
         while self._has_work.is_set() or not self._closed:
             await self._has_work.wait()
+            if self._in_large_batches and not self._closed:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(GATHERING_SECONDS):
+                        await self._is_wanted.wait()
+            self._is_wanted.clear()
             self._has_work.clear()
             batch = self._commits
             stored = self._next_batch_stored

@@ -36,6 +36,7 @@ class WholeReads:
 
     async def read(self, ledger: Ledger) -> int:
         """Sends every record, and a tombstone for each that is gone. Returns the number of records."""
+        await ledger.read_back()
         for key in ledger.digests:
             ledger.digests[key] = IN_DOUBT
         if ledger.binding.id.kind == RECORDS:

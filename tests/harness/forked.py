@@ -6,6 +6,7 @@ Importing takes most of a short command's time, and the tests run hundreds of co
 import multiprocessing
 import os
 import pkgutil
+import re
 import resource
 import sys
 import tempfile
@@ -16,7 +17,9 @@ import source_airtable_native
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _MODULES = pkgutil.walk_packages(source_airtable_native.__path__, "source_airtable_native.")
-_CONTEXT.set_forkserver_preload([__name__, "pytest", *(module.name for module in _MODULES)])
+# dlt and Arrow take so much address space that the tests of memory limits would fail.
+_LIGHT_MODULES = [module.name for module in _MODULES if not re.search("warehouse|dlt|parquet", module.name)]
+_CONTEXT.set_forkserver_preload([__name__, "pytest", *_LIGHT_MODULES])
 
 
 def run_forked(arguments, folder, env, stdin, limits):

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from source_airtable_native.destinations.lines.schemas import document_schema
-from source_airtable_native.destinations.sql.bookkeeping import Layout
+from source_airtable_native.destinations.tabular.layout import Layout
 from source_airtable_native.engine.schedule.allowance import month_of
 from source_airtable_native.errors import ConnectorError
 from source_airtable_native.sandbox import Reply, refusal
@@ -22,6 +22,7 @@ from .files import stored_files
 from .private_fields import MARKER, PrivateFields
 from .story import DAY, HOUR, MINUTE, PLAIN, Story, is_attachment, is_read, source
 from .sync_host import query
+from .warehouses import WarehouseHost
 
 FAULTS = [
     refusal(500, "SERVER_ERROR"),
@@ -81,9 +82,9 @@ def generate(seed):
     return [(name, *(dice.randrange(60) for _ in range(3))) for name in names]
 
 
-def replay(seed, steps):
-    """Raises if the promise is broken."""
-    with _database_for(seed) as database, TemporaryDirectory() as folder:
+def replay(seed, steps, warehouse=None):
+    """Raises if the promise is broken. `warehouse` is the class of one to play it into."""
+    with _database_for(seed, warehouse) as database, TemporaryDirectory() as folder:
         world = World(seed, database, Path(folder))
         with closing(world):
             for name, *numbers in steps:
@@ -94,9 +95,12 @@ def replay(seed, steps):
 
 
 @contextmanager
-def _database_for(seed):
+def _database_for(seed, warehouse):
     """Every fourth history goes into SQL instead of Flow, and a third of those into PostgreSQL."""
-    if seed % 4 != 3:
+    if warehouse:
+        with TemporaryDirectory() as folder, closing(warehouse(folder)) as database:
+            yield database
+    elif seed % 4 != 3:
         yield None
     elif seed % 3 == 0 and SERVER:
         with new_postgres() as url:
@@ -106,18 +110,18 @@ def _database_for(seed):
             yield f"sqlite:///{folder}/airtable.db"
 
 
-def explore(seed):
+def explore(seed, warehouse=None):
     """None, or the failure of this seed's history and the shortest form of it that was found."""
 
     def failure(steps):
         try:
-            replay(seed, steps)
+            replay(seed, steps, warehouse)
         except Exception as error:
             return f"{type(error).__name__}: {str(error)[:600]}"
 
     if not failure(steps := generate(seed)):
         return None
-    for index in reversed(range(len(steps))):
+    for index in reversed(range(0 if warehouse else len(steps))):  # Loads are too slow for that.
         if failure(shorter := steps[:index] + steps[index + 1 :]):
             steps = shorter
     return f"{failure(steps)}\nTo play it again: tests.harness.histories.replay({seed}, {steps})"
@@ -132,6 +136,8 @@ class World:
     def __init__(self, seed, database, folder):
         self.story = story = Story(seed, database)
         self.database = database
+        self.is_warehouse = isinstance(story.host, WarehouseHost)
+        """Loads take real time, so a warehouse is synced only at each start, and not at intervals."""
         self.private = None
         self.host, dice = story.host, random.Random(seed)
         story.switches.latency = dice.choice([0.01, 0.3, 1])
@@ -145,6 +151,8 @@ class World:
             story.token.scopes.add("webhook:manage")
         if database:
             self.host.layout = Layout(None, *(dice.random() < 0.4 for _ in range(3)))
+        if self.is_warehouse:
+            self.host.layout = Layout(soft_deletes=self.host.layout.soft_deletes)
         # With short pages and a far Airtable, 90 records are read in slices.
         if sliced := dice.random() < 0.12:
             story.switches.latency, story.switches.page_cap = 1, 2
@@ -160,6 +168,8 @@ class World:
         # Only without a limit is everything promised within two intervals. The rest test the budget.
         self.budget = random.Random(f"budget {seed}").choice([0, 0, 0, 0, None, None, 400, 1500])
         story.config["advanced"]["monthly_call_budget"] = self.budget
+        if self.is_warehouse:
+            self.budget = story.config["advanced"]["monthly_call_budget"] = 0
         if database and self.budget != 0:
             self.host.every = pick([None, 3 * HOUR], seed // 4)
 
@@ -291,6 +301,9 @@ class World:
         if self.budget != 0:
             return
         self.story.wait(max(0, self.calm_after - self.story.now()) + 2 * self.interval + 5 * MINUTE)
+        if self.is_warehouse:
+            for _ in range(2):
+                self.story.restart(then=self.interval)
         self.retyped = False
         # The feed looks again after a minute, and not after an hour.
         heard = any("/webhooks" in call.path and call.status == 200 for call in self.story.sandbox.calls)
@@ -330,7 +343,7 @@ class World:
         story.sandbox.faults.clear()
         if self.budget != 0:
             self._wait_for_budget()
-        elif self.nightly or self.elsewhere:
+        elif self.nightly or self.elsewhere or self.is_warehouse:
             self.host.kill()
             story.wait(DAY)
             story.restart(then=10 * MINUTE)
@@ -636,7 +649,7 @@ class World:
 
     def edit_row(self, which, record, kind):
         table = pick(self.tables, which)
-        name = self.database and self.story.binding(table).collection.name()
+        name = self.database and not self.is_warehouse and self.story.binding(table).collection.name()
         record = pick(table.records, record)
         if name and record:
             sql = pick([f"DELETE FROM {name}", f"UPDATE {name} SET created_time = NULL"], kind)
@@ -703,7 +716,7 @@ class World:
 
     def wait(self, span, *_):
         self.story.wait(pick([0.5, 3, MINUTE, self.interval, self.interval, 70 * MINUTE], span))
-        if not self.host.running:
+        if not self.host.running or self.is_warehouse:
             self.restart()
 
     def kill(self, coarse, fine, _):
@@ -713,7 +726,7 @@ class World:
         self.story.restart(then=0)
 
     def crash_loop(self, count, *_):
-        for _ in range(count):
+        for _ in range(count % 4 if self.is_warehouse else count):
             self.story.restart(then=self.story.dice.uniform(1, 4))
 
     def busy_days(self, which, record, value):

@@ -109,7 +109,10 @@ class PrivateFields(logging.Handler):
         host = self.story.host
         self.look_at(host.output, "the documents or checkpoints")
         self.look_at(json.dumps(host.state), "the state")
-        if database and database.startswith("sqlite"):
+        if database and not isinstance(database, str):
+            for name in database.tables():
+                self.look_at(str(database.rows(name)), name)
+        elif database and database.startswith("sqlite"):
             for path in Path(database.removeprefix("sqlite:///")).parent.iterdir():
                 self.look_at(path.read_bytes(), path.name)
         elif database:

@@ -14,6 +14,7 @@ from .collection import holds_error
 from .host import Host
 from .sync_host import SyncHost
 from .virtual_time import VirtualLoop
+from .warehouses import WarehouseHost
 
 START = datetime(2026, 1, 5, 10, tzinfo=UTC).timestamp()
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -75,7 +76,7 @@ class Faults(logging.Handler):
 
 class Story:
     def __init__(self, seed=0, database=None):
-        """With the URL of a database, the host is `sync` instead of Flow."""
+        """With the URL of a database, or with a warehouse, the host is `sync` instead of Flow."""
         self.loop = VirtualLoop()
         self.dice = random.Random(seed)
         self.host_clock_error = 0
@@ -94,7 +95,10 @@ class Story:
             lambda: self.now() + self.host_clock_error,
             jitter=random.Random(seed).random,
         )
-        self.host = (partial(SyncHost, database) if database else Host)(self.loop, self.seams, self.config)
+        host = (
+            partial(SyncHost if isinstance(database, str) else WarehouseHost, database) if database else Host
+        )
+        self.host = host(self.loop, self.seams, self.config)
         self.faults = Faults()
         logging.getLogger("source_airtable_native").addHandler(self.faults)
         self._seen = {}

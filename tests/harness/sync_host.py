@@ -4,6 +4,7 @@ import asyncio
 import json
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import partial
@@ -13,8 +14,8 @@ from source_airtable_native.api.source import Source
 from source_airtable_native.api.stored import Store
 from source_airtable_native.api.sync import SyncOptions, sync_database
 from source_airtable_native.api.verify import verify_database
-from source_airtable_native.destinations.sql.bookkeeping import Layout
 from source_airtable_native.destinations.sql.destination import SqlDestination
+from source_airtable_native.destinations.tabular.layout import Layout
 from source_airtable_native.errors import ConnectorError
 from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
 from source_airtable_native.settings.models import Endpoint, Resource
@@ -35,7 +36,7 @@ def query(url, sql):
         cursor = connection.execute(sql)
         names = [column[0] for column in cursor.description or ()]
         return [
-            dict(zip(names, map(_plain, row), strict=True)) for row in (cursor.fetchall() if names else ())
+            dict(zip(names, map(plain, row), strict=True)) for row in (cursor.fetchall() if names else ())
         ]
 
 
@@ -46,7 +47,7 @@ def cells(story, table="shop__items", order="id"):
     return [{name: value for name, value in row.items() if name not in common} for row in rows]
 
 
-def _plain(value):
+def plain(value):
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     if isinstance(value, Decimal):
@@ -115,6 +116,7 @@ class SyncHost(Host):
         super().__init__(*arguments)
         self.url = url
         self.layout = Layout()
+        self.schema = None
         self.resync = []
         self.every = None
         """The seconds between the runs of `sync --once` from a scheduler. With None, `sync` keeps running."""
@@ -136,7 +138,7 @@ class SyncHost(Host):
     def verify(self, repair=False):
         """Runs `verify`, beside `sync` if that is running."""
         return self.loop.run_until_complete(
-            verify_database(self._source(), Store(url=self.url), repair=repair)
+            verify_database(self._source(), Store(url=self.url, schema=self.schema), repair=repair)
         )
 
     def _source(self):
@@ -152,13 +154,20 @@ class SyncHost(Host):
         source = self._source()
         await asyncio.sleep(1)
         options = SyncOptions(
-            self.url, bool(self.every), self.resync, self.layout, retype_columns=self.retypes
+            self.url,
+            bool(self.every),
+            self.resync,
+            replace(self.layout, schema=self.schema or self.layout.schema),
+            retype_columns=self.retypes,
         )
-        with patch("source_airtable_native.api.sync.SqlDestination", self._watched_destination):
+        with self.watching():
             while self.every:
                 await self._run_once(source, options)
                 await asyncio.sleep(self.every - self.loop.time() % self.every)
             await sync_database(source, options)
+
+    def watching(self):
+        return patch("source_airtable_native.api.sync.SqlDestination", self._watched_destination)
 
     async def _run_once(self, source, options):
         try:

@@ -3,18 +3,18 @@
 import logging
 
 from ...engine.bindings import Binding
-from ...errors import SettingsError
-from ...settings.resource_id import COMMENTS, ResourceId
+from ...settings.resource_id import ResourceId
 from ..tabular.column_sources import ColumnSource
-from ..tabular.columns import Column, root_of
-from ..tabular.names import free_name, snake_case, snake_case_or_id
+from ..tabular.columns import Column
+from ..tabular.names import free_name, snake_case_or_id
+from ..tabular.shape import OWN_COLUMNS
+from ..tabular.table_names import wanted_name
 from .catalog import Labels, forget_name, save_identity, save_table
 from .database import Database
 from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, storable_name
 
 log = logging.getLogger(__name__)
 
-_OWN_COLUMNS = {"id": "text", "created_time": "datetime", "_synced_at": "datetime"}
 _HISTORY_COLUMNS = {"id": "text", "_valid_from": "datetime", "_valid_to": "datetime", "_digest": "text"}
 _CHILD_COLUMNS = {"record_id": "text", "position": "integer"}
 
@@ -71,21 +71,12 @@ class BindingTables:
         if schema_pattern and "{base}" in schema_pattern:
             schema = free_name(schema_pattern.replace("{base}", base), resource_id.base_id, lambda _: False)
 
-        if chosen := _name_in_target(binding):
-            chosen = storable_name(self._database, chosen, "table", airtable_id)
-            if resource_id.table_id and self._is_foreign(schema, chosen):
-                raise SettingsError(
-                    f"There is a table {chosen} already, and `sync` leaves it alone. Rename that table, or "
-                    "change the binding's target."
-                )
-            name = self._claim_name(schema, chosen, airtable_id)
-        elif resource_id.kind.is_metadata:
-            name = self._claim_name(schema, airtable_id, airtable_id)
-        else:
-            table = self._name_of(self.labels.table, "table", airtable_id)
-            tail = "__comments" if resource_id.kind == COMMENTS else ""
-            name = self._claim_name(schema, f"{base}__{table}", airtable_id, tail)
-        self._add(OWN_PART, schema, name, _OWN_COLUMNS)
+        wanted = wanted_name(binding, base, self._name_of(self.labels.table, "table", airtable_id))
+        stem = storable_name(self._database, wanted.stem, "table", airtable_id)
+        if wanted.is_chosen and self._is_foreign(schema, stem):
+            raise wanted.taken_error()
+        name = self._claim_name(schema, stem, airtable_id, wanted.tail)
+        self._add(OWN_PART, schema, name, OWN_COLUMNS)
 
     def create_own(self, now: str) -> None:
         """Creates the binding's own table. Its ledger is empty, so no other part can be trusted either."""
@@ -132,10 +123,7 @@ class BindingTables:
     def rename_slot(self, old: str, new: str) -> None:
         """Gives a column, with its siblings, its flattened keys and its child table, to another slot."""
         for table in self.by_part.values():
-            table.columns = {
-                new + slot.removeprefix(old) if root_of(slot) == old else slot: column
-                for slot, column in table.columns.items()
-            }
+            table.rename_slot(old, new)
         if old in self.by_part:
             self.by_part[new] = self.by_part.pop(old)
             self._reassign(self.by_part[new], new)
@@ -194,10 +182,3 @@ class BindingTables:
             table.name = self._claim_name(table.schema, table.name, str(self.resource_id))
         table.create()
         return table
-
-
-def _name_in_target(binding: Binding) -> str:
-    """The name that the user chose with the last segment of the target. A generated target chooses none."""
-    last = binding.target.rpartition("/")[2]
-    is_generated = binding.id.table_id in last or (binding.id.kind == COMMENTS and last == "comments")
-    return "" if binding.id.table_id and is_generated else snake_case(last)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import orjson
 
@@ -11,22 +11,14 @@ from ...engine.state.changes import STATE_ROOT, StateChange
 from ...engine.state.state import State
 from ...errors import SettingsError
 from ...settings.resource_id import ResourceId
+from ..errors import NoDatabase
+from ..tabular.layout import Layout
 from ..tabular.values import as_ascii_json
-from .database import Database, NoDatabase, placeholders
+from .database import Database, placeholders
 from .file_rows import load_files
 from .formats import bookkeeping_table, ledger_key
 
 _IDS_PER_STATEMENT = 1000
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The options that shape the tables. Once given, they are remembered."""
-
-    schema: str | None = None
-    soft_deletes: bool = False
-    history: bool = False
-    child_tables: bool = False
 
 
 def capture_names(database: Database) -> list[str]:

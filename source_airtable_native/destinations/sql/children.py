@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from ..tabular.column_sources import ColumnSource
+from ..tabular.shape import Values
 from .binding_tables import BindingTables
 from .database import placeholders, value_by_key
-from .owned_table import OwnedTable, Values
+from .owned_table import OwnedTable
 from .rows import RecordRows, child_rows
 
 

@@ -1,26 +1,16 @@
 """Compares the rows that are really stored with those that records should have."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Any
 
-from ...engine.table.documents import without_text_urls, without_urls
 from ..tabular.column_sources import ColumnSource
 from ..tabular.columns import field_id_of
-from ..tabular.values import stored_value
+from ..tabular.findings import Differences, comparable, url_text_fields
+from ..tabular.shape import Values
 from .binding_tables import BindingTables
 from .database import column_list, placeholders, quote
 from .losses import is_not_in_ledger
-from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, Values
+from .owned_table import HISTORY_PART, OWN_PART, OwnedTable
 from .rows import RecordRows
-
-
-@dataclass
-class Differences:
-    """The ids of the records whose rows are not right."""
-
-    missing: set[str] = field(default_factory=set)
-    different: set[str] = field(default_factory=set)
 
 
 def compare_rows(
@@ -28,8 +18,7 @@ def compare_rows(
 ) -> Differences:
     """Compares records with their rows, cell by cell, child rows included."""
     by_id = {record.own["id"]: record for record in records}
-    fields = [source.field for source in sources.values() if source.field]
-    url_texts = {each.id for each in fields if each.as_text and each.holds_attachments}
+    url_texts = url_text_fields(sources.values())
     found = Differences()
     for part, table in tables.by_part.items():
         if part == HISTORY_PART:
@@ -92,14 +81,7 @@ def _are_equal(table: OwnedTable, expected: list[Values], stored: list[Values], 
                 continue
             kind = table.columns[slot].kind
             is_url_text = field_id_of(slot) in url_texts
-            wanted = _comparable(value, kind, is_attachment, is_url_text)
-            if wanted != _comparable(stored_row[slot], kind, is_attachment, is_url_text):
+            wanted = comparable(value, kind, is_attachment, is_url_text)
+            if wanted != comparable(stored_row[slot], kind, is_attachment, is_url_text):
                 return False
     return True
-
-
-def _comparable(stored: Any, kind: str, in_attachment: bool, is_url_text: bool) -> Any:
-    """A value without the URLs of attachments, which are new at every read."""
-    if is_url_text:
-        return without_text_urls(stored)
-    return without_urls(stored_value(stored, kind), in_attachment)

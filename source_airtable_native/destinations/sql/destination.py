@@ -1,12 +1,10 @@
-"""The `Destination` for SQLite and PostgreSQL: runs the writer in a thread, and waits out outages."""
+"""The `Destination` for SQLite and PostgreSQL, which runs the writer in a thread."""
 
-import asyncio
-import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from ...engine.bindings import Binding
 from ...engine.commits import Commit, DocumentForm
@@ -15,21 +13,14 @@ from ...engine.privacy.erasures import Erasure
 from ...engine.state.state import State
 from ...safe_text import without_secrets
 from ...settings.resource_id import ResourceId
-from .bookkeeping import Layout
-from .database import DatabaseUnavailable
+from ..blocking import Worker
+from ..tabular.layout import Layout
 from .lease import LIFETIME
 from .owned_table import OWN_PART
 from .urls import open_database
 from .writer import SqlWriter
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
 SQL_FORM = DocumentForm(by_field_id=True, whole_records=True, needs_base_name=True, checks_rows=True)
-
-_LONGEST_PAUSE = 10.0
-_PATIENCE_OF_A_SINGLE_RUN = 30.0
 
 
 class SqlDestination:
@@ -46,13 +37,12 @@ class SqlDestination:
         self._url = url
         self._capture = capture
         self._layout = layout
-        self._once = once
         self._retypes_all = retypes_all
-        self._busy = threading.Lock()  # An interrupted run can leave a call going on in its thread.
+        self._worker = Worker(once)
         self._closed = threading.Event()
 
     async def open(self) -> State:
-        state = await self._in_thread(self._open)
+        state = await self._worker.run(self._open)
         threading.Thread(target=self._keep_lock, name="airtable lock", daemon=True).start()
         return state
 
@@ -71,44 +61,37 @@ class SqlDestination:
         return replace(binding, destination=str(generation), backfill=backfill)
 
     async def write(self, commits: list[Commit], now: float) -> list[Refusal]:
-        waited = 0.0
-        while commits:
-            try:
-                refusals = await self._in_thread(partial(self.writer.write, commits, now + waited))
-            except DatabaseUnavailable as error:
-                if self._once and waited >= _PATIENCE_OF_A_SINGLE_RUN:
-                    raise
-                if not waited:
-                    log.warning("Waiting for the database, without calling Airtable. %s", error.cause)
-                pause = min(max(0.5, waited), _LONGEST_PAUSE)
-                waited += pause
-                await asyncio.sleep(pause)
-                continue
-            if waited:
-                log.info("%s works again.", self.label)
-            return refusals
-        return []
+        if not commits:
+            return []
+        return await self._worker.persist(partial(self.writer.write, commits), now, self.label)
 
     async def close(self, *, finished: bool, problem: str) -> None:
         self._closed.set()
-        with self._busy:
+        with self._worker.busy:
             if self.label:
                 self.writer.close(problem)
 
     async def purge(self, erasures: Mapping[ResourceId, Erasure]) -> int:
         """Erases private values in one transaction, and returns how many there were."""
-        return await self._in_thread(partial(self.writer.purge, erasures))
+        return await self._worker.run(partial(self.writer.purge, erasures))
 
     async def delete_rows(self, resource_id: ResourceId, row_ids: list[str]) -> None:
         """Deletes rows that belong to no record."""
-        await self._in_thread(partial(self.writer.delete_rows, resource_id, row_ids))
+        await self._worker.run(partial(self.writer.delete_rows, resource_id, row_ids))
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
-        def exclusively() -> T:
-            with self._busy:
-                return work()
+    def table_name(self, resource_id: ResourceId) -> str | None:
+        """The name of a binding's own table, if it has one."""
+        own = self.writer.tables.own(resource_id)
+        return own.name if own else None
 
-        return await asyncio.to_thread(exclusively)
+    def counts(self, resource_id: ResourceId) -> Counter[str]:
+        """What this run has stored for a binding."""
+        return self.writer.counts[resource_id]
+
+    def blocked_retype(self, resource_id: ResourceId) -> str:
+        """Which of a binding's columns cannot be retyped, and why."""
+        status = self.writer.statuses.get(resource_id)
+        return status.blocked_retype if status else ""
 
     def _open(self) -> State:
         database = open_database(self._url, self._layout.schema, self._capture, create=True)
@@ -118,6 +101,6 @@ class SqlDestination:
 
     def _keep_lock(self) -> None:
         while not self._closed.wait(LIFETIME / 4):
-            with self._busy:
+            with self._worker.busy:
                 if not self._closed.is_set():
                     self.writer.lock.renew()

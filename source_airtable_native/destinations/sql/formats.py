@@ -3,7 +3,8 @@
 from ...engine.state.changes import STATE_VERSION
 from ...errors import SettingsError
 from ...settings.resource_id import ResourceId
-from .database import Database, NoDatabase, quote, stable_number
+from ..errors import NoDatabase
+from .database import Database, quote, stable_number
 
 FORMAT = 2
 

@@ -1,9 +1,10 @@
 """`--history`: keeps every version of a record."""
 
 from ...engine.table.documents import digest_of
+from ..tabular.shape import Values
 from .binding_tables import BindingTables
 from .database import column_list, placeholders, value_by_key
-from .owned_table import OwnedTable, Values
+from .owned_table import OwnedTable
 from .rows import RecordRows
 
 

@@ -3,29 +3,18 @@
 It never writes.
 """
 
-from dataclasses import dataclass, field
-
 from ...engine.commits import Commit, TableSchema
 from ...engine.state.state import State
 from ...settings.resource_id import ResourceId
 from ..tabular.column_sources import column_sources, row_id
+from ..tabular.findings import Differences, Findings, row_ids
 from .bookkeeping import Bookkeeping, choose_capture
 from .capture_tables import CaptureTables
-from .comparison import Differences, compare_rows, foreign_row_ids
+from .comparison import compare_rows, foreign_row_ids
 from .database import Database
 from .formats import require_current_format
 from .losses import look_for_tables
 from .rows import RowMaker
-
-
-@dataclass
-class Findings:
-    """The ids of one table's rows that do not equal Airtable."""
-
-    missing: set[str] = field(default_factory=set)
-    different: set[str] = field(default_factory=set)
-    behind: set[str] = field(default_factory=set)
-    """Those that have changed in Airtable since they were last synced."""
 
 
 class Inspector:
@@ -70,26 +59,12 @@ class Inspector:
             self._schemas[resource_id] = commit.schema
         if not commit.documents:
             return set()
-        ids = {
-            key: row_id(resource_id, each)
-            for key, each in zip(commit.change.digests, commit.documents, strict=True)
-        }
+        ids = row_ids(commit)
         found, unsynced = self._compare(resource_id, commit)
         if (found.missing | found.different) - {ids[key] for key in unsynced}:
             self.reload()  # A running `sync` may have added or retyped a column.
             found, unsynced = self._compare(resource_id, commit)
-
-        behind = {ids[key] for key in unsynced if commit.change.digests[key] is None}
-        behind |= {ids[key] for key in unsynced} & (found.missing | found.different)
-        findings = self.findings.setdefault(resource_id, Findings())
-        for known in (findings.missing, findings.different, findings.behind):
-            known.difference_update(ids.values())  # A record that is read twice counts as it was read last.
-        findings.behind |= behind
-        findings.missing |= found.missing - behind
-        findings.different |= found.different - behind
-        return unsynced | {
-            key for key, each in ids.items() if each in found.missing or each in found.different
-        }
+        return self.findings.setdefault(resource_id, Findings()).add(commit, found, unsynced)
 
     def is_right(self, commit: Commit) -> bool:
         """Whether the rows equal a commit's documents, which have just been written."""

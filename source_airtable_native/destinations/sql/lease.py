@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ...errors import ConnectorError
-from .database import Database, DatabaseReplaced, TableBusy
+from ..errors import DatabaseReplaced, TableBusy
+from .database import Database
 from .formats import bookkeeping_table
 
 log = logging.getLogger(__name__)

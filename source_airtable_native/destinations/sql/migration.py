@@ -7,9 +7,10 @@ import orjson
 
 from ...engine.table.documents import IN_DOUBT, LENGTH_WITHOUT_ERRORS
 from ...settings.resource_id import RECORDS, ResourceId
+from ..errors import RowsRefused
 from ..tabular.values import as_ascii_json
 from .catalog import load_owned_tables, save_table
-from .database import Database, RowsRefused
+from .database import Database
 from .formats import (
     bookkeeping_table,
     create_format_1,

@@ -1,30 +1,23 @@
-"""One table that `sync` has created: its columns, and how values are stored in them."""
+"""One table that `sync` has created: its definition, and the writing of its rows."""
 
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-import orjson
-
 from ...settings.resource_id import ResourceId
-from ..tabular.columns import SIBLING_KINDS, Column, field_id_of
-from ..tabular.names import free_name, snake_case, snake_case_or_id
-from ..tabular.values import CONVERTERS, as_json, kind_of_value, natural_reading, stored_value, timestamp
+from ..tabular.columns import Column
+from ..tabular.names import snake_case, snake_case_or_id
+from ..tabular.shape import Shape, Values
+from ..tabular.values import kind_of_value, stored_value, timestamp
 from .database import Database, Row, TableIdentity, column_list, quote, stable_number
-
-Values = dict[str, Any]
-"""A row, by slot."""
 
 OWN_PART = ""
 HISTORY_PART = "history"
 
-_SYSTEM_COLUMNS = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}  # PostgreSQL keeps these names.
-
 
 @dataclass
-class OwnedTable:
+class OwnedTable(Shape):
     """A SQL table of ours."""
 
     database: Database
@@ -40,14 +33,10 @@ class OwnedTable:
     """How often the table or a column of it was found dropped, or was purged."""
     generation: int = 0
     """How often the table itself was found dropped."""
-    columns: dict[str, Column] = field(default_factory=dict)
-    """By slot, with those of the key first."""
     present: bool = False
     """Whether the table existed when it was last looked for."""
     saved_catalog: dict[str, Row] = field(default_factory=dict)
     """Its rows of `_airtable_catalog` as they are stored, by column name."""
-    mismatches: int = 0
-    """How many of the values that were written to it in this run did not match their column's kind."""
 
     @property
     def identity(self) -> TableIdentity:
@@ -86,33 +75,21 @@ class OwnedTable:
         for column in self.columns.values():
             self._restore_index(column)
 
-    def add_column(self, slot: str, stem: str, kind: str, tail: str = "") -> None:
-        """Gives the slot a column, unless it has one."""
-        self.add_columns([(slot, stem, kind)], tail=tail)
+    def can_hold(self, value: Any) -> bool:
+        return self.database.can_hold(value)
 
-    def add_columns(
-        self, wanted: list[tuple[str, str, str]], precedence: Iterable[str] = (), tail: str = ""
-    ) -> None:
-        """Gives a column to each (slot, stem, kind) that has none. A column is never renamed or dropped.
+    def escaped(self, value: Any) -> str:
+        return self.database.escaped(value)
 
-        The slots in `precedence` get their names first, in that order.
-        """
-        new = {slot: (stem, kind) for slot, stem, kind in wanted if slot not in self.columns}
-        if not new:
-            return
-        taken = _SYSTEM_COLUMNS | {column.name for column in self.columns.values()}
-        if self.present:  # Users add columns of their own.
-            taken.update(map(str.lower, self.database.describe([self.identity]).get(self.identity, ())))
-        names: dict[str, str] = {}
-        for slot in (*precedence, *new):
-            if slot in new and slot not in names:
-                stem = storable_name(self.database, new[slot][0], "field", field_id_of(slot))
-                names[slot] = free_name(stem, field_id_of(slot), taken.__contains__, tail)
-                taken.add(names[slot])
-        for slot, (_, kind) in new.items():
-            self.columns[slot] = Column(names[slot], kind)
-            if self.present:
-                self.restore_column(self.columns[slot])
+    def storable_stem(self, stem: str, field_id: str) -> str:
+        return storable_name(self.database, stem, "field", field_id)
+
+    def existing_names(self) -> Iterable[str]:
+        return self.database.describe([self.identity]).get(self.identity, ()) if self.present else ()
+
+    def note_new_column(self, column: Column) -> None:
+        if self.present:
+            self.restore_column(column)
 
     def add_key_column(self, slot: str, kind: str) -> None:
         """Gives a column to the key of an object: a flattened one, or that of a child table's item."""
@@ -145,39 +122,13 @@ class OwnedTable:
             for slot, value in cells:
                 if slot in new_slots and slot not in self.columns:
                     self.add_key_column(slot, kind_of_value(value))
-        checks_text = not self.database.can_hold(rows)
-        fitted = [self.fit(row, checks_text) for row in rows]
-        for sibling in sorted(set().union(*fitted) - self.columns.keys()):
-            slot, _, kind = sibling.rpartition(":")
-            self.add_column(sibling, self.columns[slot].name.rstrip("_"), kind, tail=f"__{kind}")
+        fitted = self.fit_all(rows)
         written = list(self.columns)
         if slots is not None:
             written = written[: len(self.key)] + [each for slot in slots for each in self.with_siblings(slot)]
         kinds = {self.columns[slot].name: self.columns[slot].kind for slot in written}
         tuples = [tuple(map(row.get, written)) for row in fitted]
         self.database.upsert(self.sql, kinds, len(self.key), tuples, spare_equal=spare_equal)
-
-    def fit(self, row: Values, checks_text: bool = True) -> Values:
-        """The row as the driver takes it. What a column cannot show exactly also goes to a sibling."""
-        fitted = {}
-        database = self.database
-        columns = self.columns
-        for slot, value in row.items():
-            if value is None:
-                continue
-            column = columns[slot]
-            if checks_text and not database.can_hold(value):
-                fitted[f"{slot}:text"] = database.escaped(value)
-            elif (fitting := CONVERTERS[column.kind](value)) is not None:
-                fitted[slot] = fitting
-            else:
-                fitted |= self._fit_mismatch(slot, column, value)
-        return fitted
-
-    def with_siblings(self, slot: str) -> list[str]:
-        """A slot, and those of the siblings that it has."""
-        siblings = (f"{slot}:{kind}" for kind in SIBLING_KINDS)
-        return [slot, *(sibling for sibling in siblings if sibling in self.columns)]
 
     def exact_values(self, slot: str, *, only_mismatched: bool = False) -> Iterator[Values]:
         """The key and the exact value of each row that has one in a slot, as `write` would take them."""
@@ -190,28 +141,7 @@ class OwnedTable:
             stored = dict(zip((*key_slots, *slots), row, strict=True))
             # SQLite compares the text of a time, so a key must go back as it came.
             key = {each: _key_value(stored[each], self.columns[each].kind) for each in key_slots}
-            yield key | {slot: self._exact_value(slot, stored)}
-
-    def _exact_value(self, slot: str, stored: Values) -> Any:
-        if stored.get(f"{slot}:json") is not None:
-            return stored_value(stored[f"{slot}:json"], "json")
-        text = stored.get(f"{slot}:text")
-        if text is None:
-            return stored_value(stored[slot], self.columns[slot].kind)
-        with suppress(ValueError):
-            if not self.database.can_hold(unescaped := orjson.loads(text)):
-                return unescaped
-        return text
-
-    def _fit_mismatch(self, slot: str, column: Column, value: Any) -> Values:
-        reading, is_exact = natural_reading(value, column.kind, column.takes_first)
-        self.mismatches += not (is_exact and column.takes_first)
-        fitted = {} if reading is None else {slot: reading}
-        if is_exact:
-            return fitted
-        return fitted | (
-            {f"{slot}:text": value} if isinstance(value, str) else {f"{slot}:json": as_json(value)}
-        )
+            yield key | {slot: self.exact_value(slot, stored)}
 
     def _definition(self, column: Column) -> str:
         return f"{quote(column.name)} {self.database.types[column.kind]}"

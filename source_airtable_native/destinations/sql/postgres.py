@@ -11,13 +11,11 @@ import psycopg
 from psycopg import errors
 
 from ...errors import DestinationError, SettingsError
+from ..errors import DatabaseUnavailable, RowsRefused, TableBusy
 from ..tabular.values import as_ascii_json, as_json
 from .database import (
     Database,
-    DatabaseUnavailable,
     Row,
-    RowsRefused,
-    TableBusy,
     TableIdentity,
     column_list,
     on_conflict,

@@ -11,12 +11,13 @@ from ...engine.privacy.erasures import Erasure
 from ...engine.table.hashing import could_be_hashed
 from ...settings.resource_id import TABLES_ID, ResourceId
 from ..tabular.columns import Column, field_id_of, root_of
+from ..tabular.shape import Values
 from ..tabular.values import as_json, timestamp
 from .capture_tables import CaptureTables
 from .database import Database, column_list, quote
 from .formats import bookkeeping_table, ledger_key
 from .losses import note_loss
-from .owned_table import HISTORY_PART, OWN_PART, OwnedTable, Values
+from .owned_table import HISTORY_PART, OWN_PART, OwnedTable
 
 log = logging.getLogger(__name__)
 

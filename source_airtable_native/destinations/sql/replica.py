@@ -5,16 +5,16 @@ from ...engine.bindings import Binding
 from ...engine.commits import TableSchema
 from ...settings.resource_id import RECORDS
 from ..tabular.column_sources import ERRORED_SLOT, column_sources, row_id
-from ..tabular.columns import field_id_of
-from ..tabular.names import is_plainly_spelled
+from ..tabular.fields import add_field_columns, take_over_columns
+from ..tabular.layout import Layout
+from ..tabular.shape import DELETED_SLOT
 from .binding_tables import BindingTables
-from .bookkeeping import Layout
 from .catalog import Labels
 from .children import declare_children, write_children
 from .comparison import compare_rows
 from .database import placeholders, quote
 from .history import write_versions
-from .retyping import fill_second_column, fit_columns, take_over_columns
+from .retyping import fill_second_column, fit_columns
 from .rows import RecordRows, RowMaker
 
 
@@ -38,7 +38,9 @@ class Replica:
         tables.name_own(binding, self._layout.schema)
         has_rows = tables.own.present
         second_slots = (
-            take_over_columns(tables, self._sources.values(), schema.field_ids, now) if schema else []
+            take_over_columns(tables.own, tables.rename_slot, self._sources.values(), schema.field_ids, now)
+            if schema
+            else []
         )
         self._add_columns()
         tables.blocked = fit_columns(tables, self._sources, retypes_all)
@@ -79,20 +81,9 @@ class Replica:
         own = self._tables.own
         if self._tables.resource_id.kind == RECORDS:
             own.add_column(ERRORED_SLOT, ERRORED_SLOT, "json")
-        sources = self._sources.values()
-        new_slots = self._sources.keys() - own.columns.keys()
-        # Where two names come out alike, the order of the fields must not decide who gets which.
-        claims = sorted(
-            (not is_plainly_spelled(each.field.name), each.slot) for each in sources if each.field
-        )
-        own.add_columns([(each.slot, each.stem, each.kind) for each in sources], [slot for _, slot in claims])
-        for slot in new_slots:
-            own.columns[slot].chosen_for = self._sources[slot].type_name
+        add_field_columns(own, self._sources, self._schema)
         if self._layout.soft_deletes:
-            own.add_column("_deleted_at", "_deleted_at", "datetime")
-        for slot, column in own.columns.items():
-            if field_id_of(slot) in (self._schema.field_ids if self._schema else ()):
-                column.field_name = None  # That of a captured field is noted again, and no other may be kept.
+            own.add_column(DELETED_SLOT, DELETED_SLOT, "datetime")
 
     def _write_rows(self, records: list[RecordRows], gone: list[str], now: str) -> None:
         tables = self._tables

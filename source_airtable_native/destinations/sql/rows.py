@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...airtable.responses import Json
-from ..tabular.column_sources import ERRORED_SLOT, ColumnSource, filled_values, row_id
-from ..tabular.columns import field_id_of, root_of
+from ..tabular.column_sources import ColumnSource, filled_values, own_row, row_id, second_slots
+from ..tabular.columns import field_id_of
+from ..tabular.shape import Values
 from .binding_tables import BindingTables
-from .owned_table import Values
 
 _AIRTABLE_ID = re.compile(r"(usr|ugp|rec|att|fld|tbl|app|viw|sel)[0-9A-Za-z]{14}$")
 
@@ -33,18 +33,13 @@ class RowMaker:
         self._own = tables.own
         self._sources = sources
         self._child_tables = child_tables
-        self._second_columns = [slot for slot in self._own.columns if "=" in slot and root_of(slot) == slot]
+        self._second_columns = second_slots(self._own.columns)
 
     def rows_of(self, document: Json) -> RecordRows:
         """The rows of a whole record."""
         record_id = row_id(self._resource_id, document)
         values = filled_values(self._resource_id, document)
-        own = {"id": record_id, "created_time": document.get("createdTime"), **values}
-        for slot in self._second_columns:
-            own[slot] = values.get(field_id_of(slot))
-        if errored := document["_meta"].get("erroredFields"):
-            columns = self._own.columns
-            own[ERRORED_SLOT] = sorted(columns[slot].name for slot in errored if slot in columns)
+        own = own_row(record_id, document, values, self._own.columns, self._second_columns)
         children = {}
         if self._child_tables:
             for slot, value in values.items():

@@ -11,13 +11,11 @@ from typing import Any, ClassVar
 from filelock import FileLock, Timeout
 
 from ...errors import DestinationError, SettingsError
+from ..errors import DatabaseReplaced, NoDatabase, RowsRefused
 from ..tabular.values import as_json
 from .database import (
     Database,
-    DatabaseReplaced,
-    NoDatabase,
     Row,
-    RowsRefused,
     TableIdentity,
     column_list,
     on_conflict,

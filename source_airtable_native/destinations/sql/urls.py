@@ -1,19 +1,12 @@
 """Opens the database that a URL names."""
 
-import os
 import re
 from pathlib import Path
 
-from ...errors import SettingsError
+from ...errors import SettingsError, missing_extra
+from ..urls import scheme_of
 from .database import Database
 from .sqlite import Sqlite
-
-DEFAULT_DATABASE = "sqlite:///airtable.db"
-
-
-def database_url(given: str | None) -> str:
-    """The URL that the user gave, or else `$SYNC_URL`, or else the default."""
-    return given or os.environ.get("SYNC_URL") or DEFAULT_DATABASE
 
 
 def open_database(
@@ -24,8 +17,8 @@ def open_database(
         raise SettingsError(
             "--schema takes up to 63 letters, digits, _ and -, and may hold {base}. Change it."
         )
-    scheme, _, rest = url.strip().partition("://")
-    kind = scheme.lower().partition("+")[0]
+    rest = url.strip().partition("://")[2]
+    kind = scheme_of(url)
     if kind == "sqlite" and rest.startswith("/") and rest[1:] not in ("", ":memory:"):
         if schema:
             raise SettingsError("SQLite has no schemas. Leave --schema out, or use PostgreSQL.")
@@ -33,8 +26,9 @@ def open_database(
     if kind in ("postgresql", "postgres"):
         return _open_postgres(f"postgresql://{rest}", schema, capture)
     raise SettingsError(
-        "The database must be SQLite or PostgreSQL. Write sqlite:///file.db, sqlite:////absolute/file.db or "
-        "postgresql://user:password@host/database."
+        "That is no database that `sync` knows. Write sqlite:///file.db, sqlite:////absolute/file.db, "
+        "postgresql://user:password@host/database, duckdb:///file.duckdb, mysql://user:password@host, or "
+        "dlt:NAME for a warehouse."
     )
 
 
@@ -42,8 +36,6 @@ def _open_postgres(url: str, schema: str | None, capture: str | None) -> Databas
     try:
         from .postgres import Postgres
     except ImportError:
-        raise SettingsError(
-            'PostgreSQL needs the `sql` extra. Install with it, or run: pip install "psycopg[binary]"'
-        ) from None
+        raise missing_extra("PostgreSQL", "sql") from None
     is_pattern = schema is not None and "{base}" in schema
     return Postgres(url, None if is_pattern else schema, capture)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import itemgetter
 
 from ...engine.commits import Commit, TableSchema
 from ...engine.destination import Refusal
@@ -15,8 +14,10 @@ from ...engine.state.changes import StateChange
 from ...engine.state.state import State
 from ...errors import ConnectorError, DestinationError, as_connector_error
 from ...settings.resource_id import ResourceId
+from ..tabular.counts import count_documents
+from ..tabular.layout import Layout
 from ..tabular.values import timestamp
-from .bookkeeping import Bookkeeping, Layout, capture_names
+from .bookkeeping import Bookkeeping, capture_names
 from .capture_tables import CaptureTables
 from .catalog import name_link_targets
 from .comparison import foreign_row_ids
@@ -273,9 +274,7 @@ class SqlWriter:
             replica = self._replica_for(commit, now, effects)
             if replica and commit.documents:
                 counts["mismatched"] += replica.write(commit.documents, self._next_time(now))
-                metas = [document["_meta"] for document in commit.documents]
-                counts.update(map(itemgetter("op"), metas))
-                counts["errored"] += sum(len(meta.get("erroredFields", ())) for meta in metas)
+                count_documents(counts, commit.documents)
             if replica and commit.unchanged:
                 counts["repaired"] += replica.repair(commit.unchanged, self._next_time(now))
 

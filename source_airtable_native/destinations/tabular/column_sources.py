@@ -1,5 +1,6 @@
 """Describes a resource as columns, and its documents as values for them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ from ...airtable.responses import Json
 from ...airtable.schema import Field
 from ...engine.commits import TableSchema
 from ...settings.resource_id import BASES, COMMENTS, RECORDS, TABLES, ResourceId
+from .columns import Column, field_id_of, root_of
 from .names import snake_case, snake_case_or_id
 from .values import CONVERTERS
 
@@ -124,6 +126,13 @@ def _source_of(field: Field, is_single_valued: bool) -> ColumnSource:
     return ColumnSource(field.id, stem, kind if kind in CONVERTERS else "json", field, is_single)
 
 
+def fixed_scale_kind(kind: str, type_name: str | None) -> str:
+    """The kind where decimals have a fixed scale, which suits only money. Other numbers are doubles there."""
+    if kind not in ("decimal", "number"):
+        return kind
+    return "currency" if "currency" in (type_name or "").split() else "number"
+
+
 def row_id(resource_id: ResourceId, document: Json) -> str:
     """A document's key. A copied base repeats its table ids, so a row of `tables` has the base's too."""
     return f"{document['baseId']}/{document['id']}" if resource_id.kind is TABLES else str(document["id"])
@@ -137,3 +146,20 @@ def filled_values(resource_id: ResourceId, document: Json) -> dict[str, Any]:
             values["commentCount"] = document["commentCount"]
         return values
     return {key: document[key] for key in _LISTING_COLUMNS[resource_id.kind] if document.get(key) is not None}
+
+
+def second_slots(columns: Iterable[str]) -> list[str]:
+    """The slots of the columns that a field fills besides its own."""
+    return [slot for slot in columns if "=" in slot and root_of(slot) == slot]
+
+
+def own_row(
+    record_id: str, document: Json, values: Json, columns: Mapping[str, Column], seconds: list[str]
+) -> Json:
+    """A record's row by slot, given its `filled_values` and the table's `second_slots`."""
+    row = {"id": record_id, "created_time": document.get("createdTime"), **values}
+    for slot in seconds:
+        row[slot] = values.get(field_id_of(slot))
+    if errored := document["_meta"].get("erroredFields"):
+        row[ERRORED_SLOT] = sorted(columns[slot].name for slot in errored if slot in columns)
+    return row

@@ -25,6 +25,8 @@ class Column:
     """Whether Airtable gives its field's values as lists."""
     takes_first: bool = False
     """Whether it shows the first item of a list that should have only one."""
+    shows_urls: bool = False
+    """Whether it shows attachments as text, with URLs that are new at every read. Warehouses note it."""
     is_indexed: bool = False
     field_name: str | None = None
     """Its field's last known name, by which a new field can take it over."""

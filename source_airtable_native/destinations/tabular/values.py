@@ -5,10 +5,16 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from typing import Any
 
 import orjson
 
+CURRENCY_DIGITS = 38
+CURRENCY_SCALE = 9
+"""Every warehouse has a decimal type of this size."""
+
+_LARGEST_CURRENCY = 10 ** (CURRENCY_DIGITS - CURRENCY_SCALE - 1)
 _MIDNIGHT = "T00:00:00.000Z"
 
 
@@ -22,6 +28,12 @@ def _integer(value: Any) -> int | None:
 
 def _decimal(value: Any) -> float | None:
     return value if _integer(value) is not None else _number(value)
+
+
+def _currency(value: Any) -> Decimal | None:
+    if type(value) not in (int, float) or abs(value) >= _LARGEST_CURRENCY:
+        return None
+    return Decimal(repr(value)) if round(value, CURRENCY_SCALE) == value else None
 
 
 def _date(value: Any) -> str | None:
@@ -55,6 +67,7 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "text": lambda value: value if type(value) is str else None,
     "decimal": _decimal,
     "number": _number,
+    "currency": _currency,
     "integer": _integer,
     "boolean": lambda value: value if type(value) is bool else None,
     "date": _date,
@@ -79,6 +92,8 @@ def natural_reading(value: Any, kind: str, takes_first: bool = False) -> tuple[A
         return _as_text(value), True
     if isinstance(value, str):
         return _read_text(value, kind)
+    if kind == "currency" and _number(value) is not None:
+        return _currency(round(value, CURRENCY_SCALE)), False
     if kind == "integer" and _number(value) is not None and float(value).is_integer():
         whole = _integer(int(value))
         return whole, whole is not None
@@ -102,11 +117,11 @@ def _read_text(text: str, kind: str) -> tuple[Any, bool]:
         return text + _MIDNIGHT, True
     if kind == "boolean" and text in ("true", "false"):
         return text == "true", True
-    if kind in ("decimal", "number", "integer") and text.isascii() and "_" not in text:
+    if kind in ("decimal", "number", "currency", "integer") and text.isascii() and "_" not in text:
         with suppress(ValueError):
             number = float(text)
-            reading, _ = natural_reading(number, kind) if math.isfinite(number) else (None, False)
-            return reading, reading is not None and _as_text(number) == text
+            reading, is_exact = natural_reading(number, kind) if math.isfinite(number) else (None, False)
+            return reading, is_exact and _as_text(number) == text
     return None, False
 
 
@@ -122,7 +137,7 @@ def stored_value(stored: Any, kind: str) -> Any:
     with suppress(TypeError, ValueError):
         if kind == "json":
             return orjson.loads(stored)
-        if kind in ("decimal", "number"):
+        if kind in ("decimal", "number", "currency"):
             number = float(stored)
             return int(number) if number.is_integer() and abs(number) < 2**53 else number
         if kind == "boolean" and stored in (0, 1):

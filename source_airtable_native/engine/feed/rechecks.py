@@ -44,12 +44,14 @@ class Rechecks:
         """Whether the edits from just before the last gap's scan are still to be polled."""
         return self._progress.owes_look_back
 
-    def begin(self, projection: Projection, clock_fields: frozenset[str], now: float) -> None:
+    async def begin(self, projection: Projection, clock_fields: frozenset[str], now: float) -> None:
         """Takes the changes that are pending, at this time by Airtable's clock."""
         changed = self._pending.changed_records(projection, clock_fields)
         self._changed = changed
         self._position = self._pending.position
         self._now = now
+        if changed.times:
+            await self._ledger.read_back()
         self._digests_before = {record_id: self._ledger.digests.get(record_id) for record_id in changed.times}
         named = (id for id in changed.times if id not in changed.destroyed or self._can_delete(id))
         due = (id for id, time in self._progress.recheck_later.items() if time <= now)

@@ -9,7 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ...errors import DestinationError, SettingsError
+from ...errors import DestinationError, SettingsError, missing_extra
 from ...settings.models import Attachments
 
 PART_BYTES = 8 * 2**20
@@ -31,9 +31,7 @@ class FileStore:
             from obstore.exceptions import BaseError
             from obstore.store import LocalStore, from_url
         except ImportError:
-            raise SettingsError(
-                "Copying attachments needs the `files` extra. Install with it, or run: pip install obstore"
-            ) from None
+            raise missing_extra("Copying attachments", "files") from None
         self._url = url
         self._errors = (BaseError, OSError)
         self._folder = None if "://" in url else Path(url)

@@ -24,8 +24,6 @@ class Listing:
         self._reading = ledger.entry.reading
         self._reading.mode = ReadMode.LISTING
         self._keys_by_group: dict[str, set[str]] = {}
-        for key in ledger.digests:
-            self._keys_by_group.setdefault(key.partition("/")[0], set()).add(key)
 
     async def start(self, since: float) -> None:
         """There is no schema to announce."""
@@ -40,6 +38,10 @@ class Listing:
         return -math.inf if self._reading.scan_request else math.inf
 
     async def sync(self, since: float) -> None:
+        await self.ledger.read_back()
+        self._keys_by_group = {}
+        for key in self.ledger.digests:
+            self._keys_by_group.setdefault(key.partition("/")[0], set()).add(key)
         await self._read(self, since)
         self._reading.scan_request = None
 

@@ -32,6 +32,8 @@ from .policy import Means
 
 _MONTHS_KEPT = 3  # A wrong clock can name a neighbouring month until Airtable has told the time.
 _LARGEST_RESERVATION = 100
+_LARGEST_SLOW_RESERVATION = 2000
+_SMALLEST_SLOW_RESERVATION = 16
 _UNCONFIRMED = "unconfirmed, after a kill"
 
 
@@ -43,7 +45,12 @@ class Budget:
     """
 
     def __init__(
-        self, connection: Connection, state: State, share: float, store: Callable[[], Awaitable[None]]
+        self,
+        connection: Connection,
+        state: State,
+        share: float,
+        store: Callable[[], Awaitable[None]],
+        stores_slowly: bool = False,
     ) -> None:
         """`share` is the shard's part of the capture. `store` stores the state within `storing`."""
         self.store = store
@@ -60,6 +67,8 @@ class Budget:
         """The meter's total up to which a reservation is stored."""
         self._total_when_idle = 0
         self._waiting = 0
+        self._stores_slowly = stores_slowly
+        self._is_finished = False
         self._take_over_count()
         self.limit = self._choose_limit()
 
@@ -139,22 +148,37 @@ class Budget:
             self._new_paced_calls += 1
             self.has_honoured_settings |= attempt.is_exempt
 
+    def finish(self) -> None:
+        """Notes that the run makes no more calls, so that its last write reserves none."""
+        self._is_finished = True
+
     @contextmanager
-    def storing(self) -> Iterator[None]:
-        """Surrounds a write of the state. It reserves further calls while there is work under way."""
+    def storing(self) -> Iterator[bool]:
+        """Surrounds a write of the state, and says whether that reserves more calls than the last did."""
         total = self._meter.total
-        reserved = 0
-        if self.limit.calls and (self._meter.open_attempts or self._waiting):
-            # The reservation grows with the work, so that a kill wastes little and a load rarely waits.
-            reserved = min(_LARGEST_RESERVATION, 2 + self._waiting + total - self._total_when_idle)
-        else:
+        is_working = bool(self._meter.open_attempts or self._waiting)
+        if not is_working:
             self._total_when_idle = total
+        reserved = self._reservation(is_working) if self.limit.calls and not self._is_finished else 0
         self._spending.reserved = reserved
         if self._new_paced_calls:
             self._spending.pace = self.pace
+        reserves_more = reserved > 0 and total + reserved > self._reserved_until
         self._reserved_until = min(self._reserved_until, total + reserved)
-        yield
+        yield reserves_more
         self._reserved_until = total + reserved
+
+    def _reservation(self, is_working: bool) -> int:
+        """It grows with the work, so that a kill wastes little and a load rarely waits."""
+        made = self._meter.total - self._total_when_idle
+        if not self._stores_slowly:
+            return min(_LARGEST_RESERVATION, 2 + self._waiting + made) if is_working else 0
+        # Where a write takes seconds, a reservation is larger, and is kept for as long as it serves.
+        least = max(_SMALLEST_SLOW_RESERVATION, min(_LARGEST_RESERVATION, self.limit.calls // 500))
+        wanted = min(_LARGEST_SLOW_RESERVATION, least + self._waiting + 3 * made)
+        left = max(0, self._reserved_until - self._meter.total)
+        must_grow = self._waiting or (is_working and left < made)
+        return wanted if must_grow else min(left, wanted)
 
     def _take_over_count(self) -> None:
         """Brings the stored count up to date, after a kill, a split of the shard or an upgrade."""
@@ -230,6 +254,7 @@ async def write_with_count(
     destination: Destination, state: State, budget: Budget, commits: list[Commit]
 ) -> list[Refusal]:
     """Writes the state's common part, which holds the count of calls, and then the commits."""
-    with budget.storing():
-        change = state.take_common_change()
-        return await destination.write([Commit(change), *commits] if change else commits, budget.balance.now)
+    with budget.storing() as reserves_more:
+        if change := state.take_common_change():
+            commits = [Commit(change, reserves_calls=reserves_more), *commits]
+        return await destination.write(commits, budget.balance.now)

@@ -28,7 +28,7 @@ def load_of(resource_id: ResourceId, resource: Resource | None, entry: Entry) ->
     reading = entry.reading
     if resource_id.kind == RECORDS:
         mode = ReadMode.FULL_REFRESH if resource.always_scanned else reading.mode or ReadMode.POLL
-        pages = max(1, math.ceil((len(entry.digests) - reading.departed) / resource.page_size))
+        pages = max(1, math.ceil((entry.size - reading.departed) / resource.page_size))
     else:
         mode = ReadMode.LISTING
         pages = reading.pages

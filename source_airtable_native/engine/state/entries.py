@@ -22,11 +22,11 @@ def open_ledger(binding: Binding, state: State, outbox: Outbox, limit: int | Non
     if entry.identity.destination != binding.destination:
         for change in empty_ledger(state, binding.id):
             outbox.put(Commit(change))
-        entry = Entry(fields=entry.fields)
+        entry = Entry(_identity_of(binding), entry.fields)
         state.entries[binding.id] = entry
 
     ledger = Ledger(binding, state, outbox, limit)
-    if entry.identity.backfill != binding.backfill and entry.digests:
+    if entry.identity.backfill != binding.backfill and (entry.digests or not entry.is_whole):
         ledger.resend()
     entry.identity = _identity_of(binding)
     outbox.put(Commit(state.take_change(binding.id)))

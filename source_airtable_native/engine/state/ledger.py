@@ -1,7 +1,7 @@
 """One binding's account of what its destination holds. Every change to it leaves as a commit."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from ...airtable.errors import ReadError
@@ -49,11 +49,18 @@ class Ledger:
         self._limit = limit
         self._size_when_full: int | None = None
         self._closed = False
+        self.entry.is_whole |= state.read_ledger is None
 
     @property
     def pages(self) -> float:
         """The pages of a scan, as far as the ledger knows the table."""
-        return max(0, len(self.digests) - self.entry.reading.departed) / self.binding.resource.page_size
+        return max(0, self.entry.size - self.entry.reading.departed) / self.binding.resource.page_size
+
+    async def read_back(self) -> None:
+        """Gets the digests from a destination that keeps them in its rows. It comes before any comparison."""
+        if self._state.read_ledger and not self.entry.is_whole:
+            self.digests.update(await self._state.read_ledger(self.binding))
+            self.entry.is_whole = True
 
     def close(self) -> None:
         """Drops every later commit, because another ledger takes over from what the destination holds."""
@@ -105,12 +112,14 @@ class Ledger:
             self._outbox.put(Commit(self._state.take_change(self.binding.id), self.binding, ends_check=True))
 
     async def delete(
-        self, keys: Iterable[str], tombstone: Callable[[str], Json], at: float | None = None
+        self, keys: Collection[str], tombstone: Callable[[str], Json], at: float | None = None
     ) -> None:
         """Sends a tombstone for each key that the destination holds. `at` is Airtable's time, for records.
 
         Without `capture_deletes` the destination keeps them, and so does the ledger.
         """
+        if keys:
+            await self.read_back()
         held = sorted(key for key in keys if key in self.digests)
         if not held or not self.binding.resource.capture_deletes:
             return

@@ -200,6 +200,15 @@ class Entry:
     health: Health = field(default_factory=Health)
     digests: dict[str, str] = field(default_factory=dict)
     """The ledger: for each record id, short hashes of what the destination holds."""
+    is_whole: bool = False
+    """Whether `digests` is known to be the whole ledger. A warehouse's is only read when it is needed."""
+
+    @property
+    def size(self) -> int:
+        """How many records the ledger holds. Until it is read, that is what the last scan left in it."""
+        if self.is_whole or self.digests:
+            return len(self.digests)
+        return (self.reading.records or 0) + self.reading.departed
 
     @classmethod
     def load(cls, stored: Json, digests: dict[str, str]) -> "Entry":

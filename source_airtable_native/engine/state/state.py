@@ -1,21 +1,25 @@
 """A capture's whole state in memory, and what has changed in it since it was last stored."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from ...airtable.responses import Json
 from ...errors import SettingsError
 from ...settings.resource_id import ResourceId
+from ..bindings import Binding
 from ..pins import Pins
 from .changes import STATE_ROOT, STATE_VERSION, Revision, StateChange
 from .files import RECORDS_PER_FILE, FileEntry
 from .model import Common, Entry, WebhookState, dump_model
 
+ReadLedger = Callable[[Binding], Awaitable[dict[str, str]]]
+
 
 class State:
     """The entries, webhooks and common part of one capture."""
 
-    def __init__(self, stored: Json | None) -> None:
-        """Takes over `stored`, whose ledgers are too large to copy."""
+    def __init__(self, stored: Json | None, read_ledger: ReadLedger | None = None) -> None:
+        """Takes over `stored`, whose ledgers are too large to copy. With `read_ledger`, it holds none."""
+        self.read_ledger = read_ledger
         self._foreign = stored or {}
         self.entries: dict[ResourceId, Entry] = {}
         self._stored_entries: dict[ResourceId, Json] = {}

@@ -1,6 +1,6 @@
 """Takes the pages that a scan, a poll or a fetch has asked for, and passes each record through the ledger."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -57,7 +57,7 @@ class Intake:
                 seen.update(map(itemgetter("id"), page.records))
         return seen
 
-    async def delete(self, record_ids: Iterable[str]) -> None:
+    async def delete(self, record_ids: Collection[str]) -> None:
         """Sends tombstones for those of the records that the destination holds."""
         await self.ledger.delete(record_ids, record_tombstone, self.connection.airtable_time())
 
@@ -81,6 +81,8 @@ class Intake:
     async def _send_differences(self, pages: list[Page]) -> None:
         projection = self.projection
         records = [record for page in pages for record in page.records]
+        if records:
+            await self.ledger.read_back()
         self.watch.check_fields(records)
         hash_cells(records, projection)
         resource_id = self.ledger.binding.id

@@ -154,7 +154,7 @@ class TableReader:
 
     async def _take_steps(self, intake: Intake) -> None:
         projection = intake.projection
-        self._rechecks.begin(projection, self._clock_fields, self._connection.airtable_time())
+        await self._rechecks.begin(projection, self._clock_fields, self._connection.airtable_time())
         taken: set[Action] = set()
         while True:
             step = next_step(self._facts(projection, taken))

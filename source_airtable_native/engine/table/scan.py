@@ -29,6 +29,7 @@ class _SliceFailed(Exception):
 
 async def scan(intake: Intake, progress: Scan) -> None:
     """Goes on from the slices that `progress` has done, and notes each further one there."""
+    await intake.ledger.read_back()
     if not progress.slices:
         progress.slices = _count_slices(intake, intake.ledger.pages)
     if progress.slices == 1:

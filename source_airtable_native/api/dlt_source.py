@@ -1,0 +1,57 @@
+"""Captures into a user's own dlt pipeline."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from ..destinations.warehouse.dataset import STATE_KEY, as_source
+from ..destinations.warehouse.destination import WarehouseDestination
+from ..destinations.warehouse.runtime import keep_telemetry_off
+from ..destinations.warehouse.targets import target_of_pipeline
+from ..engine.options import RunOptions
+from ..errors import SettingsError, TablesFailed
+from ..safe_text import printable
+from .assembly import Run, run_capture
+from .background import run_in_background
+from .source import Source
+
+
+def dlt_source(
+    load_source: Callable[[], Source],
+    *,
+    resync: Sequence[str],
+    soft_deletes: bool,
+    table_format: str | None,
+    strict: bool,
+) -> Any:
+    """A source that makes one pass when it is extracted. Until then it reads nothing."""
+    import dlt  # Only now is it known to be installed.
+    from dlt.common import logger
+
+    def tables() -> Iterator[Any]:
+        source = load_source()
+        target = target_of_pipeline(dlt.current.pipeline(), table_format)
+        destination = WarehouseDestination(
+            target, source.settings.name, soft_deletes=soft_deletes, once=True, only_gathers=True
+        )
+        package: Any = dlt.current.load_package_state()["state"]
+        emptied = [*package.get("dropped_tables", ()), *package.get("truncated_tables", ())]
+        if emptied:
+            raise SettingsError(
+                "airtable_source does not take dlt's refresh option. Use resync, or drop the tables yourself."
+            )
+        try:
+            run = Run(RunOptions(once=True), resync)
+            outcome = run_in_background(lambda: run_capture(source, destination, run))
+            if outcome.failures and (strict or not outcome.bindings):
+                raise TablesFailed(outcome.failures)
+            for failure in outcome.failures:
+                logger.warning(printable(f"{failure.name} is not up to date. {failure.error}"))
+            destination.note_sizes()
+            yield from destination.writer.extract(
+                dlt.current.source_schema(), dlt.current.source_state(), STATE_KEY, destination.now
+            )
+        finally:
+            destination.release()
+
+    keep_telemetry_off()
+    return as_source(tables)

@@ -1,0 +1,1 @@
+"""Writes stored tables as files."""

@@ -1,0 +1,37 @@
+"""Airtable as a source for your own dlt pipeline. It needs the `dlt` extra."""
+
+from functools import partial
+from typing import Any, Literal
+
+from .api.dlt_source import dlt_source
+from .arguments import Names, StrPath, public, source_of
+from .settings.validators import as_list
+
+
+@public
+def airtable_source(
+    *,
+    catalog: StrPath | None = None,
+    capture: str | None = None,
+    token: str | None = None,
+    budget: int | None = None,
+    attachments: StrPath | None = None,
+    table: Names = (),
+    exclude_field: Names = (),
+    include_field: Names = (),
+    resync: Names = (),
+    soft_deletes: bool = False,
+    table_format: Literal["delta", "iceberg"] | None = None,
+    strict: bool = False,
+) -> Any:
+    """A dlt source that merges what has changed since the destination's last load.
+
+    It takes the options of `sync`. `table_format` is for a folder or a bucket, which by default gets Delta
+    tables. A table that cannot be read gets a warning in dlt's log, or with `strict` fails the whole run.
+    """
+    source = partial(
+        source_of, catalog, capture, token, budget, attachments, table, exclude_field, include_field
+    )
+    return dlt_source(
+        source, resync=as_list(resync), soft_deletes=soft_deletes, table_format=table_format, strict=strict
+    )
