@@ -166,3 +166,19 @@ def test_a_call_that_leaves_late_holds_back_the_fifth_after_it():
         times = loop.run_until_complete(departures())
 
     assert 1 < times[5] - times[0] < 1.02
+
+
+def test_a_call_that_is_still_connecting_holds_back_the_fifth_after_it():
+    async def departures():
+        loop = asyncio.get_running_loop()
+        pacer = Pacer(5)
+        calls = [await pacer.wait(bulk=False)]
+        calls[0].is_under_way = True
+        loop.call_later(1.5, lambda: vars(calls[0]).update(time=loop.time(), is_under_way=False))
+        calls += [await pacer.wait(bulk=False) for _ in range(5)]
+        return [call.time for call in calls]
+
+    with closing(VirtualLoop()) as loop:
+        times = loop.run_until_complete(departures())
+
+    assert times[0] >= 1.5 and 1 < times[5] - times[0] < 1.02

@@ -143,6 +143,11 @@ class Client:
         async def note_departure(event: str, _: object) -> None:
             if event.endswith("send_request_body.complete"):
                 departure.time = self._monotonic()
+                departure.is_under_way = False
+            elif event.endswith(("connect_tcp.started", "send_request_headers.started")):
+                departure.is_under_way = True
+            elif event.endswith(".failed"):
+                departure.is_under_way = False
 
         sent = self._monotonic()
         self.meter.count(request.base_id, request.purpose)

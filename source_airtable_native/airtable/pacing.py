@@ -13,6 +13,7 @@ _SPACING_MARGIN = 1.03  # Calls arrive a little unevenly.
 _SECOND = 1.01
 _CATCH_UP = 0.004  # Timers fire late. Making up this much keeps the rate, and is too little to burst.
 
+_LONGEST_CONNECTING = 5.0
 _LONGEST_JITTER = 3.0
 _SLOWEST_RATE = 0.1
 _FIRST_HOLD = 60.0
@@ -25,6 +26,8 @@ class Departure:
     """When a call left. That is later than its turn if it needed a connection, or the process was busy."""
 
     time: float
+    is_under_way: bool = False
+    """Whether it is still connecting or sending, so that its time is not known yet."""
 
 
 class Pacer:
@@ -66,7 +69,10 @@ class Pacer:
         earliest = max(self._next_call, self._paused_until)
         if len(self._last_second) == self._last_second.maxlen:
             # A call that left late must not share its second with one call too many.
-            return max(earliest, self._last_second[0].time + _SECOND)
+            oldest = self._last_second[0]
+            if oldest.is_under_way and self._now() < oldest.time + _LONGEST_CONNECTING:
+                return max(earliest, self._now() + _SECOND / 10)
+            return max(earliest, oldest.time + _SECOND)
         return earliest
 
     def penalize(self, jitter: float) -> None:

@@ -22,7 +22,7 @@ from ..errors import DatabaseUnavailable
 from ..tabular.shape import Values
 from .catalog import RESOURCE_NAME, SCHEMA_NAME, Catalog, new_schema
 from .reading import read_rows
-from .runtime import using_dlt
+from .runtime import using_dlt, yielding_to_calls
 from .table import WarehouseTable
 from .targets import Target
 
@@ -127,6 +127,7 @@ class Dataset:
 
         # Each load has a folder of its own, so that a failed one is never tried again behind our back.
         with (
+            yielding_to_calls(),
             using_dlt(self.target.label, self.target.kind),
             TemporaryDirectory(dir=self._folder.name) as folder,
         ):

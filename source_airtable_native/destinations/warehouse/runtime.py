@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ from ..errors import DatabaseUnavailable
 
 log = logging.getLogger(__name__)
 
+_SWITCH_INTERVAL = 0.0005
 _LONGEST_CAUSE = 400
 _REFUSED_LOGIN = re.compile(r"access denied|unknown database|authenticat|password", re.IGNORECASE)
 
@@ -42,6 +44,17 @@ def using_dlt(label: str, kind: str) -> Iterator[None]:
         raise _explained(error, label, kind) from None
     finally:
         logging.getLogger("dlt").removeFilter(to_debug_log)
+
+
+@contextmanager
+def yielding_to_calls() -> Iterator[None]:
+    """Has a busy thread hand over Python's lock sooner. Each call to Airtable needs it many times."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(min(interval, _SWITCH_INTERVAL))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def _explained(error: BaseException, label: str, kind: str) -> ConnectorError:

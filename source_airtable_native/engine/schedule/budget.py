@@ -128,7 +128,9 @@ class Budget:
             balance = self.balance
             if balance.used >= balance.limit and not attempt.is_exempt:
                 raise BudgetSpent(budget_spent_notice(self.limit, next_month(balance.now)))
-            if self._meter.total < self._reserved_until:
+            # Calls that cannot be refused wait for a slow destination only once, to learn that it works.
+            is_spared = self._stores_slowly and attempt.is_exempt and self._reserved_until > 0
+            if self._meter.total < self._reserved_until or is_spared:
                 return
             self._waiting += 1
             try:
@@ -175,9 +177,10 @@ class Budget:
             return min(_LARGEST_RESERVATION, 2 + self._waiting + made) if is_working else 0
         # Where a write takes seconds, a reservation is larger, and is kept for as long as it serves.
         least = max(_SMALLEST_SLOW_RESERVATION, min(_LARGEST_RESERVATION, self.limit.calls // 500))
-        wanted = min(_LARGEST_SLOW_RESERVATION, least + self._waiting + 3 * made)
+        most = min(_LARGEST_SLOW_RESERVATION, max(least, self.limit.calls // 10))
+        wanted = min(most, least + self._waiting + 8 * made)
         left = max(0, self._reserved_until - self._meter.total)
-        must_grow = self._waiting or (is_working and left < made)
+        must_grow = is_working and left < max(self._waiting, min(made, most / 2))
         return wanted if must_grow else min(left, wanted)
 
     def _take_over_count(self) -> None:
