@@ -1,5 +1,6 @@
 """Table-driven tests of the logic that does no I/O."""
 
+import asyncio
 import copy
 import random
 import re
