@@ -6,7 +6,7 @@ RUN python3 -m venv /opt/connector
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY source_airtable_native source_airtable_native
-RUN /opt/connector/bin/pip install --no-cache-dir -c constraints.txt ".[sql,files]" \
+RUN /opt/connector/bin/pip install --no-cache-dir -c constraints.txt ".[all]" \
     && /opt/connector/bin/pip uninstall -y pip
 
 FROM ${BASE_IMAGE}

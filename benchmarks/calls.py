@@ -232,6 +232,34 @@ def ten_bases():
     return month(edited(2000, 7, 300, bases=10))
 
 
+def pinged(*arguments):
+    """Through `sync` into SQLite without a catalog, so the search for new tables counts too."""
+    work = Workload(*arguments, database="sqlite:///airtable.db")
+    work.story.use_pings()
+    work.story.host.discovers = True
+    work.start()
+    return work
+
+
+def pings_idle():
+    """With pings, idle (goal: 8,000)"""
+    return month(pinged())
+
+
+def pings_edited():
+    """With pings, 200 edits a day (goal: 3 s)"""
+    work = pinged()
+    work.edit(200)
+    return month(work)
+
+
+def pings_typing():
+    """With pings, someone edits every 3 s of each working day (goal: 50,000)"""
+    work = pinged()
+    work.edit(DAY / 3, work.tables[:1], when=office_hours)
+    return month(work)
+
+
 def freshness():
     """From a change to its document, with the feed at PT1S (goal: 2 s)"""
     with closing(Workload()) as work:
@@ -278,6 +306,9 @@ ALL = [
     hot_table,
     imports,
     ten_bases,
+    pings_idle,
+    pings_edited,
+    pings_typing,
     freshness,
     restart,
 ]

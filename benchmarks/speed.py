@@ -5,6 +5,7 @@ import json
 import math
 import os
 import random
+import socket
 import statistics
 import sys
 import threading
@@ -85,6 +86,38 @@ def overtaking():
             process.kill()
         assert sum(large.id in call.path for call in served.sandbox.calls) < 200, "the load was over"
     print(f"An edit at an interval of 2 s, while another table loads: at worst {max(delays):.1f} s")
+
+
+def pings():
+    """From an edit or a delete to its row. The sandbox takes 0.5 s to send a ping."""
+    with airtable(0.25) as served, socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+        probe.close()
+        tables = [add_table(served.base, 100, f"Table {number}") for number in range(20)]
+        served.config["advanced"]["monthly_call_budget"] = 50_000
+        served.catalog()
+        url = f"sqlite:///{served.folder}/airtable.db"
+        dice = random.Random(1)
+        delays = []
+        with served.start("sync", "--listen", address, "--public-url", f"http://{address}") as process:
+            time.sleep(10)
+            for number in range(40):
+                time.sleep(2 * dice.random())
+                table = dice.choice(tables)
+                record_id = dice.choice(table.sorted_ids())
+                began = time.perf_counter()
+                if number % 4:
+                    table.update(record_id, {"Qty": -number})
+                else:
+                    table.delete(record_id)
+                stale = f"SELECT 1 FROM shop__table_{tables.index(table)} WHERE id = '{record_id}'"
+                while query(url, f"{stale} AND qty != {-number}" if number % 4 else stale):
+                    time.sleep(0.02)
+                delays.append(time.perf_counter() - began)
+            process.kill()
+    print(
+        f"With pings, at 0.25 s a call: {statistics.median(delays):.1f} s, and {statistics.quantiles(delays, n=20)[-1]:.1f} s at p95"
+    )
 
 
 def cost():
@@ -357,6 +390,7 @@ ALL = [
     ceiling,
     far,
     overtaking,
+    pings,
     cost,
     million,
     spec,

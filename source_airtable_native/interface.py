@@ -21,6 +21,7 @@ from .api.sync import SyncOptions, SyncReport, sync_database
 from .api.verify import VerifyReport, verify_database
 from .arguments import Names, StrPath, absolute, connector_errors, public, source_of
 from .errors import Failure, TablesFailed
+from .settings.service import parse_service
 from .settings.validators import as_list
 
 
@@ -44,11 +45,15 @@ def sync(
     child_tables: bool = False,
     purge_excluded: bool = False,
     retype_columns: bool = False,
+    listen: str | None = None,
+    public_url: str | None = None,
+    metrics: str | None = None,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
     source = source_of(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
     layout = Layout(schema, soft_deletes, history, child_tables)
-    options = SyncOptions(to, once, as_list(resync), layout, purge_excluded, retype_columns)
+    service = parse_service(listen, public_url, metrics, once)
+    options = SyncOptions(to, once, as_list(resync), layout, purge_excluded, retype_columns, service)
     report = run_in_background(lambda: sync_database(source, options))
     _raise_if_nothing_started(report.tables, report.failures)
     return report

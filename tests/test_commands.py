@@ -36,8 +36,8 @@ def replay(*outputs):
 def test_the_demo_ends_with_an_exact_copy(served):
     shown = served.run("demo").stdout
 
-    assert '{"op": "d"}' in shown
-    assert "The copy equals the source" in shown
+    assert "4 changed, 1 deleted" in shown and "The database equals Airtable" in shown
+    assert "We supply" in shown
 
 
 def test_a_token_alone_captures_everything(served, table):
@@ -58,8 +58,20 @@ def test_the_repositorys_catalog_works_as_it_stands_and_discover_fills_it_in(ser
     assert catalog.read_text() == written
     assert "# The commands fill this in" in written and "${AIRTABLE_TOKEN}" in written
     assert f"target: acmeCo/Shop/Items/{table.id}" in written
-    validated = json.loads(served.run("validate", AIRTABLE_TOKEN=TOKEN).stdout)
+    validated = json.loads(served.run("validate", "--json", AIRTABLE_TOKEN=TOKEN).stdout)
     assert len(validated["validated"]["bindings"]) == 3
+
+
+def test_discover_writes_a_few_lines_for_each_further_table_and_prints_no_json(served, table):
+    catalog = served.folder / "acmeCapture.yaml"
+    served.run("discover", "--write", AIRTABLE_TOKEN=TOKEN)
+    before = len(catalog.read_text().splitlines())
+    served.base.add_table("More", POLLED)
+
+    assert served.run("discover", "--write", AIRTABLE_TOKEN=TOKEN).stdout == ""
+
+    assert len(catalog.read_text().splitlines()) - before == 9
+    assert "4 listed" in served.run("validate", AIRTABLE_TOKEN=TOKEN).stderr
 
 
 def test_discover_creates_a_catalog_where_there_is_none(served, table):

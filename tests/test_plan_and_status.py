@@ -54,7 +54,7 @@ def test_status_tells_why_a_table_is_stale(served, tables):
     assert "Shop/Dated" in served.run("status", "--state", "s.json", "--max-age", "1h").stdout
     served.base.delete_table(tables[1])
 
-    assert "Error: Shop/Dated failed" in once(served, code=3).stderr
+    assert '"error", "msg": "Shop/Dated failed' in once(served, code=3).stderr
 
     report = json.loads(
         served.run("status", "--state", "s.json", "--json", "--max-age", "PT0S", code=1).stdout
@@ -71,7 +71,7 @@ def test_status_tells_of_a_discovered_table_that_has_gone(served, tables):
     served.base.delete_table(tables[1])
     once(served)
 
-    assert "Shop/Dated: No longer captured" in served.run("status", "--state", "s.json").stdout
+    assert "Shop/Dated: No longer copied" in served.run("status", "--state", "s.json").stdout
 
 
 def test_status_tells_of_a_rejected_token(served, tables):
@@ -142,3 +142,24 @@ def test_a_new_exclusion_that_a_spent_budget_holds_up_fails_the_run(served, tabl
     served.catalog({"name": "Shop/Polled"}, {"name": "Shop/Dated", "exclude_fields": ["Qty"]})
 
     assert "Shop/Dated failed. This month's budget" in once(served, "--budget", "5", code=75).stderr
+
+
+def test_status_calls_a_healthy_first_load_loading(served, tables):
+    served.sandbox.switches.latency = 0.2
+    tables[0].create_many([{}] * 5000)
+    with served.start("capture", "--state", "s.json") as process:
+        next(line for line in process.stdout if "captured" in line)
+        shown = served.run("status", "--state", "s.json").stdout
+        process.kill()
+
+    assert " loading " in shown and "waiting" not in shown
+
+
+def test_a_scheduled_run_is_not_expected_to_keep_running(served, tables):
+    said = once(served).stderr
+    state = served.folder / "s.json"
+    state.write_text(re.sub(r'"synced_at":[0-9.]+', '"synced_at":1700000000', state.read_text()))
+
+    shown = served.run("status", "--state", "s.json").stdout
+
+    assert " ok " in shown and "waiting" not in shown and "While nobody edits" not in said + shown

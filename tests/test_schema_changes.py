@@ -154,15 +154,17 @@ def test_a_base_withdrawn_and_given_back(story, caplog):
     story.wait(3 * HOUR)
     story.assert_exact(other)
     assert len(story.copy(table)) == 3
-    statuses = [record.getMessage() for record in caplog.records if hasattr(record, "fields")]
+    statuses = [
+        record.getMessage() for record in caplog.records if "eventType" in getattr(record, "fields", ())
+    ]
     assert "Waiting: Shop/Items" in statuses[-1] and "Add the base" in statuses[-1]
 
     story.token.withdrawn.clear()
     story.wait(5 * MINUTE)
     story.assert_exact(table)
-    assert [record.getMessage() for record in caplog.records if hasattr(record, "fields")][-1] == (
-        "Capturing 2 bindings."
-    )
+    assert [record.getMessage() for record in caplog.records if "eventType" in getattr(record, "fields", ())][
+        -1
+    ] == ("Capturing 2 bindings.")
 
 
 def test_a_new_choice_or_precision_costs_no_scan(story):

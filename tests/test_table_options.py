@@ -164,3 +164,14 @@ def test_listing_tables_in_the_shipped_catalog_selects_only_those(office):
     (office.folder / "acmeCapture.yaml").write_text(f"{shipped}      - resource: {{name: HR/Staff}}\n")
 
     assert office.sync() == {"hr__staff"}
+
+
+def test_an_exclusion_also_covers_a_table_that_takes_the_name(office):
+    options = ("--table", "HR/Staff", "--exclude-field", "HR/Staff/Salary")
+    office.sync(*options)
+    office.staff.rename("Staff old")
+    office.hr.add_table("Staff", PLAIN | {"Salary": "number"}).create({"Salary": 987654})
+
+    names = office.sync(*options)
+
+    assert len(names) == 2 and not any("salary" in office.sql(f"SELECT * FROM {name}")[0] for name in names)

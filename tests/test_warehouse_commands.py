@@ -70,6 +70,7 @@ def test_the_commands_work_on_duckdb_and_send_no_telemetry(shop):
         (["--to", "dlt:delta"], 2, "DESTINATION__FILESYSTEM__"),
         (["--to", "dlt:dummy"], 2, "cannot merge rows"),
         (["--to", "dlt:snowflake://kit:hunter2@account"], 2, "Write only a name"),
+        (["--to", "mysql://kit:hunter2? x@127.0.0.1:{port}"], 75, "Connection refused"),
         (["--to", "mysql://kit:hunter2@127.0.0.1:{port}"], 75, "Connection refused"),
     ],
 )
@@ -131,6 +132,56 @@ for _ in range(2):
     assert user.returncode == 0 and len(shop.lake.rows("other")) == 1
     stored = sorted((row["qty"], bool(row["_deleted_at"])) for row in shop.lake.rows("shop__items"))
     assert stored == [("0", False), ("1", False), ("2", True)]
+
+
+def test_uses_of_the_source_that_would_lose_rows_are_refused(shop):
+    program = """
+import dlt, os, pytest
+from dlt.pipeline.helpers import pipeline_drop
+from source_airtable_native.dlt import airtable_source as source
+pipeline = dlt.pipeline("mine", destination=dlt.destinations.duckdb("lake.duckdb"), dataset_name="airtable")
+pipeline.run(source())
+for options in ({"write_disposition": "replace"}, {"write_disposition": "append"}, {"refresh": "drop_data"}):
+    with pytest.raises(Exception, match="must be merged"):
+        pipeline.run(source(), **options)
+with pytest.raises(Exception, match="must be loaded first"):
+    pipeline.run([source(), source()])
+pipeline.extract(source())
+with pytest.raises(Exception, match="must be loaded first"):
+    pipeline.extract(source())
+pipeline.run()
+pipeline_drop(pipeline, resources="tables")()
+os.environ["SCHEMA__NAMING"] = "snake_case"
+with pytest.raises(Exception, match="schema.naming") as refusal:
+    pipeline.run(source())
+os.environ["SOURCES__AIRTABLE__SCHEMA__NAMING"] = str(refusal.value).split()[-1].rstrip(".")
+pipeline.run(source())
+"""
+    shop.env["DLT_DATA_DIR"] = str(shop.folder / "dlt")
+
+    run_program(shop, program)
+
+    assert len(shop.lake.rows("shop__items")) == 3
+
+
+def test_a_first_load_that_was_cut_short_remembers_its_exclusions(shop):
+    program = """
+import dlt, os
+from dlt.destinations.impl.duckdb.duck import DuckDbClient
+from source_airtable_native.dlt import airtable_source
+DuckDbClient.complete_load = lambda *_: os._exit(0)
+pipeline = dlt.pipeline("mine", destination=dlt.destinations.duckdb("lake.duckdb"), dataset_name="airtable")
+pipeline.run(airtable_source(exclude_field="Shop/Items/Qty"))
+"""
+    shop.env["DLT_DATA_DIR"] = str(shop.folder / "dlt")
+    run_program(shop, program)
+    (shop.folder / "airtable-dlt-killed").mkdir()
+    (shop.folder / "airtable-dlt-killed.lock").touch()
+
+    shop.run("sync", "--once", "--to", LAKE)
+
+    assert len(shop.lake.rows("shop__items")) == 3 and "qty" not in shop.lake.types("shop__items")
+    assert not list(shop.folder.glob("airtable-dlt-*"))
 
 
 def test_parquet_files_are_typed(shop, database):

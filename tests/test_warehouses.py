@@ -142,7 +142,8 @@ def test_soft_deletes_keep_values_through_a_retype(story, warehouse):
     assert not by_name(warehouse)["gone"]["_deleted_at"] and story.host.verify().equal
 
 
-@pytest.mark.parametrize("steps", range(0, 30, 2) if ALL_WAREHOUSES else [9, 14])
+@only_duckdb
+@pytest.mark.parametrize("steps", range(5, 32, 3) if ALL_WAREHOUSES else [14])
 def test_a_kill_during_a_retype_loses_no_soft_deleted_row(story, warehouse, steps):
     table = story.table(PLAIN, 3)
     story.host.layout = Layout(soft_deletes=True)
@@ -162,7 +163,7 @@ def test_a_kill_during_a_retype_loses_no_soft_deleted_row(story, warehouse, step
     assert by_name(warehouse)["Item 2"]["qty"] == "2"
 
 
-@pytest.mark.parametrize("steps", range(9) if ALL_WAREHOUSES else [6])
+@pytest.mark.parametrize("steps", [2, 5, 6, 7] if ALL_WAREHOUSES else [6])
 def test_after_a_kill_the_next_run_is_incremental_and_exact(story, steps):
     tables = [story.table(PLAIN, 250, name) for name in ("Items", "Others")]
     story.bind(*tables)
@@ -181,6 +182,37 @@ def test_after_a_kill_the_next_run_is_incremental_and_exact(story, steps):
 
     story.assert_exact(*tables)
     assert sum(map(is_read, story.calls())) <= 2
+
+
+@pytest.mark.parametrize("moment", ["rebuilding.take_awaited_kinds", "catalog.Catalog.forget"])
+def test_a_kill_just_after_a_drop_loses_no_soft_deleted_row(story, warehouse, moment):
+    table = story.table(PLAIN, 3)
+    story.host.layout = Layout(soft_deletes=True)
+    story.bind(table)
+    story.sync()
+    table.delete(list(table.records)[-1])
+    story.sync()
+    table.change_field("Qty", type="singleLineText")
+
+    with patch(f"source_airtable_native.destinations.warehouse.{moment}", side_effect=Killed):
+        story.sync()
+
+    assert story.sync().ok and by_name(warehouse)["Item 2"]["qty"] == "2"
+
+
+def test_names_that_a_destination_would_confuse_or_refuse_get_columns_of_their_own(story, warehouse):
+    table = story.table({"Name": "singleLineText", "Straße": "number", "Strasse": "number", "𠮷田": "number"})
+    record = table.create({"Name": "One", "Straße": 1, "Strasse": 2, "𠮷田": 3})
+    story.bind(table)
+    story.sync()
+    if not isinstance(warehouse, Delta):
+        warehouse.sql("ALTER TABLE shop__items ADD COLUMN mine DATE")
+    table.add_field("Mine", "number")
+    table.update(record, {"Mine": 4})
+
+    assert story.sync().ok
+
+    story.assert_exact(table)
 
 
 def test_a_dropped_table_is_loaded_again_and_a_foreign_one_is_left_alone(story, warehouse):

@@ -1,6 +1,6 @@
 """The calls that manage a base's webhooks and read their payloads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from .client import Client, Request
@@ -21,7 +21,17 @@ class Webhook:
     id: str
     next_payload: int
     usable: bool
-    """Whether it is live, has our specification, and notifies nobody."""
+    """Whether it is live, and has our specification."""
+    url: str = ""
+    """Where its pings go, if it sends any."""
+    pings_are_enabled: bool = True
+    secret: str = field(default="", repr=False)
+    """The key of its pings' signatures, in base 64. Airtable tells it only when the webhook is created."""
+
+    @property
+    def can_be_shared(self) -> bool:
+        """Whether any capture may read it. One that sends pings belongs to the capture that gets them."""
+        return self.usable and not self.url
 
 
 @dataclass(frozen=True)
@@ -45,15 +55,25 @@ class WebhookApi:
         """All that the token sees, those of other integrations included."""
         return await self.client.send(self._request("GET"), self._read_webhooks)
 
-    async def create(self) -> Webhook:
+    async def create(self, url: str = "") -> Webhook:
         """Creates one. The call is not retried: it may have worked, which the next listing would show."""
 
         def read(body: Json, _: int) -> Webhook:
             require([body], id=str)
-            return Webhook(body["id"], 1, usable=True)
+            if not url:
+                return Webhook(body["id"], 1, usable=True)
+            require([body], macSecretBase64=str)
+            return Webhook(body["id"], 1, usable=True, url=url, secret=body["macSecretBase64"])
 
-        body = {"specification": {"options": {"filters": {"dataTypes": _DATA_TYPES}}}}
+        body: Json = {"specification": {"options": {"filters": {"dataTypes": _DATA_TYPES}}}}
+        if url:
+            body["notificationUrl"] = url
         return await self.client.send(replace(self._request("POST"), body=body, attempts=1), read)
+
+    async def enable_pings(self, webhook_id: str) -> None:
+        """Has a webhook send pings again, after Airtable has given up on them."""
+        request = replace(self._request("POST", webhook_id, "enableNotifications"), body={"enable": True})
+        await self.client.send(request, lambda body, size: None)
 
     async def delete(self, webhook_id: str) -> None:
         """Deletes one."""
@@ -71,7 +91,16 @@ class WebhookApi:
 
     def _read_webhooks(self, body: Json, _: int) -> list[Webhook]:
         listed = items_of(body, "webhooks", id=str, cursorForNextPayload=int)
-        return [Webhook(each["id"], each["cursorForNextPayload"], self._is_usable(each)) for each in listed]
+        return [
+            Webhook(
+                each["id"],
+                each["cursorForNextPayload"],
+                self._is_usable(each),
+                url=str(each.get("notificationUrl") or ""),
+                pings_are_enabled=each.get("areNotificationsEnabled") is not False,
+            )
+            for each in listed
+        ]
 
     def _is_usable(self, webhook: Json) -> bool:
         try:
@@ -82,8 +111,9 @@ class WebhookApi:
             has_expired = expiry and datetime.fromisoformat(expiry).timestamp() <= self.client.airtable_time()
         except (KeyError, TypeError, ValueError):
             return False  # It belongs to an integration that we do not understand.
-        has_extras = webhook.get("notificationUrl") or options.get("includes")
-        return bool(webhook.get("isHookEnabled") and is_ours and not has_expired and not has_extras)
+        return bool(
+            webhook.get("isHookEnabled") and is_ours and not has_expired and not options.get("includes")
+        )
 
 
 def _read_payload_page(body: Json, _: int) -> PayloadPage:

@@ -2,8 +2,8 @@
 
 from ..destinations.changes import Change
 from ..destinations.tabular.layout import Layout
-from ..engine.capture import Progress
 from ..engine.connection import Seams
 from ..engine.options import WHOLE_RANGE
+from ..engine.progress import BindingProgress, Progress, Reading
 
-__all__ = ["WHOLE_RANGE", "Change", "Layout", "Progress", "Seams"]
+__all__ = ["WHOLE_RANGE", "BindingProgress", "Change", "Layout", "Progress", "Reading", "Seams"]

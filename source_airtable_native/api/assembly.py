@@ -8,13 +8,15 @@ from pathlib import Path
 
 from ..airtable.meter import Attempt
 from ..engine.bindings import Binding
-from ..engine.capture import Capture, Progress
+from ..engine.capture import Capture
 from ..engine.connection import Connection
 from ..engine.destination import Destination
 from ..engine.discovery.choice import BindingChoice, choose_bindings
 from ..engine.discovery.names import NameResolver
 from ..engine.discovery.patterns import TablePatterns, fits
+from ..engine.feed.webhook import feed_is_off
 from ..engine.options import RunOptions
+from ..engine.progress import Progress
 from ..engine.schedule.budget import Budget, write_with_count
 from ..engine.state.files import FileSummary
 from ..engine.state.state import State
@@ -23,6 +25,7 @@ from ..errors import ConnectorError, Failure, SettingsError, as_connector_error
 from ..settings.models import Resource
 from ..settings.parsing import parse_settings
 from ..settings.resource_id import ResourceId, without_table_id
+from ..settings.service import ServiceOptions
 from .source import Source
 
 Watch = Callable[[Callable[[], Progress]], AbstractContextManager[None]]
@@ -35,6 +38,8 @@ Prepare = Callable[[Connection, BindingChoice, State], Awaitable[None]]
 class Outcome:
     """How a run has gone so far. It is filled in however the run ends."""
 
+    capture: Capture | None = None
+    """None until the run has started."""
     bindings: list[Binding] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     calls: int = 0
@@ -56,11 +61,25 @@ class Run:
     """Runs after the bindings are chosen, and before any is read."""
     keeps_tokens_fresh: bool = False
     """Whether OAuth tokens are renewed even while nothing is due."""
+    service: ServiceOptions = field(default_factory=ServiceOptions)
     outcome: Outcome = field(default_factory=Outcome)
 
 
 async def run_capture(source: Source, destination: Destination, run: Run) -> Outcome:
     """Captures the source into the destination, until cancelled or, with `once`, for one pass."""
+    if not (run.service.listen or run.service.metrics):
+        return await _capture(source, destination, run)
+    from .service.servers import serving
+
+    if run.service.listen and feed_is_off(source.settings.endpoint):
+        raise SettingsError(
+            "Pings come from the change feed, which is off. Set advanced.change_feed to auto."
+        )
+    async with serving(run.service, lambda: run.outcome.capture):
+        return await _capture(source, destination, run)
+
+
+async def _capture(source: Source, destination: Destination, run: Run) -> Outcome:
     finished = False
     problem = ""
     try:
@@ -69,6 +88,7 @@ async def run_capture(source: Source, destination: Destination, run: Run) -> Out
             check_catalog(source, state)
             async with source.connect() as connection:
                 capture = await _assemble(connection, source, destination, state, run)
+                run.outcome.capture = capture
                 await _run(connection, capture, run)
         except Exception as error:
             problem = str(as_connector_error(error))
@@ -107,7 +127,9 @@ async def _assemble(
             await store()
         raise
     _remember_catalog(source, state)
-    options = replace(run.options, resync=resync, files_url=source.files_url(state))
+    options = replace(
+        run.options, resync=resync, files_url=source.files_url(state), ping_url=run.service.public_url
+    )
     return Capture(connection, destination, state, choice, options, budget)
 
 

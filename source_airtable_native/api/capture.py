@@ -8,6 +8,7 @@ from ..destinations.changes import Change, ChangeDestination
 from ..destinations.lines.destination import LineDestination, Output
 from ..destinations.state_file import StateFile
 from ..engine.options import RunOptions
+from ..settings.service import ServiceOptions
 from .assembly import Outcome, Run, Watch, run_capture
 from .source import Source
 
@@ -32,11 +33,13 @@ async def capture_lines(
     once: bool = False,
     resync: Sequence[str] = (),
     watch: Watch | None = None,
+    service: ServiceOptions | None = None,
 ) -> Outcome:
     """Runs a capture whose state is in a file, or is lost at the end."""
     file = StateFile(state) if state else None
     options = RunOptions(once=once, uses_feed=bool(file) or not once)
-    return await run_capture(source, LineDestination(output, file=file), Run(options, resync, watch))
+    run = Run(options, resync, watch, service=service or ServiceOptions())
+    return await run_capture(source, LineDestination(output, file=file), run)
 
 
 async def capture_changes(

@@ -5,10 +5,11 @@ from typing import Any
 
 from ..destinations.warehouse.dataset import STATE_KEY, as_source
 from ..destinations.warehouse.destination import WarehouseDestination
+from ..destinations.warehouse.own_pipelines import check_current_pipeline
 from ..destinations.warehouse.runtime import keep_telemetry_off
 from ..destinations.warehouse.targets import target_of_pipeline
 from ..engine.options import RunOptions
-from ..errors import SettingsError, TablesFailed
+from ..errors import TablesFailed
 from ..safe_text import printable
 from .assembly import Run, run_capture
 from .background import run_in_background
@@ -28,17 +29,12 @@ def dlt_source(
     from dlt.common import logger
 
     def tables() -> Iterator[Any]:
+        check_current_pipeline()
         source = load_source()
         target = target_of_pipeline(dlt.current.pipeline(), table_format)
         destination = WarehouseDestination(
             target, source.settings.name, soft_deletes=soft_deletes, once=True, only_gathers=True
         )
-        package: Any = dlt.current.load_package_state()["state"]
-        emptied = [*package.get("dropped_tables", ()), *package.get("truncated_tables", ())]
-        if emptied:
-            raise SettingsError(
-                "airtable_source does not take dlt's refresh option. Use resync, or drop the tables yourself."
-            )
         try:
             run = Run(RunOptions(once=True), resync)
             outcome = run_in_background(lambda: run_capture(source, destination, run))

@@ -46,8 +46,10 @@ class BindingStatus:
     """How many rows someone else had inserted at the last scheduled scan."""
     notes: list[str]
     """What else a user should know about it, in sentences."""
+    loading: bool
+    """Whether its first load is under way, and has met no problem."""
     waiting: str | None
-    """Why it is not up to date."""
+    """Why else it is not up to date."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class StatusReport:
     slowdown: str | None
     """What the budget is deferring."""
     stretch: float
+    runs_once: bool
+    """Whether the last run was a single one, so that the intervals and the forecast do not apply."""
     files: FilesReport | None
     fresh: bool
     """False if `max_age` was given, and a binding is stale or there is none."""
@@ -103,6 +107,7 @@ def read_status(store: Store, capture: str | None, max_age: str | None) -> Statu
         budget=spending.logged_limit or None,
         slowdown=state.common.slowdown or None,
         stretch=state.common.stretch,
+        runs_once=state.common.runs_once,
         files=report_files(files, files.url if files.is_on else ""),
         fresh=oldest is None or (bool(bindings) and not any(binding.stale for binding in bindings)),
     )
@@ -117,6 +122,9 @@ def _why_stopped(common: Common) -> str | None:
 def _notes(entry: Entry, table: TableStatus, refusal: str) -> list[str]:
     reading = entry.reading
     notes = [note for note in (table.blocked_retype, table.foreign_rows_note) if note]
+    if reading.scan or entry.health.synced_at is None:
+        unfinished = "A scan" if entry.health.synced_at else "Its first load"
+        notes.append(f"{unfinished} has not finished. If no run is under way, the next one goes on with it.")
     if reading.mode is ReadMode.POLL:
         notes.append("A poll sees edits. Deletes and formulas that read the clock wait for the schedule.")
     if reading.whole_polls >= WHOLE_POLLS:
@@ -153,20 +161,19 @@ def _binding_status(
         blocked_retype=table.blocked_retype or None,
         foreign_rows=table.foreign_rows,
         notes=_notes(entry, table, state.webhook(resource_id.base_id).refusal),
-        waiting=_why_waiting(entry, age, state.common.stopped, now),
+        loading=age is None and not (entry.health.problem or state.common.stopped),
+        waiting=_why_waiting(entry, age, state.common, now),
     )
 
 
-def _why_waiting(entry: Entry, age: float | None, stopped: str, now: float) -> str | None:
+def _why_waiting(entry: Entry, age: float | None, common: Common, now: float) -> str | None:
     if entry.health.problem:
         return entry.health.problem
-    if stopped:
+    if common.stopped:
         return "The last run failed, and may have left changes behind."
-    if age is None:
-        return "Its first load has not finished."
-    if entry.reading.scan:
-        return "A scan has not finished."
+    if age is None or common.runs_once:
+        return None
     is_deferred = (entry.health.deferred_until or 0) + _LATENESS > now
-    if age > entry.health.interval + _LATENESS and not is_deferred:
-        return "Nothing has read it for longer than its interval. Check that the capture is running."
+    if age > entry.health.interval + _LATENESS and not (is_deferred or entry.reading.scan):
+        return "Nothing has read it for longer than its interval. Check that it is still running."
     return None

@@ -21,7 +21,9 @@ from ..engine.state.files import FileSummary
 from ..engine.state.state import State
 from ..errors import ConnectorError, Failure, SettingsError
 from ..settings.resource_id import without_table_id
+from ..settings.service import ServiceOptions
 from .assembly import Outcome, Run, Watch, run_capture
+from .files import report_files
 from .source import Source
 
 if TYPE_CHECKING:
@@ -76,6 +78,27 @@ class SyncReport:
         """Whether every table is up to date."""
         return not self.failures
 
+    def as_json(self) -> dict[str, object]:
+        """The object that `sync --json` prints."""
+        failures = [
+            {
+                "id": each.id,
+                "name": without_table_id(each.name),
+                "message": str(each.error),
+                "temporary": each.error.temporary,
+            }
+            for each in self.failures
+        ]
+        return {
+            "ok": self.ok,
+            "database": self.database,
+            "calls": self.calls,
+            "tables": self.tables,
+            "failures": failures,
+            "files": report_files(self.files, self.files.url) if self.files else None,
+            "expiring_attachments": self.expiring_attachments,
+        }
+
 
 @dataclass(frozen=True)
 class SyncOptions:
@@ -87,6 +110,7 @@ class SyncOptions:
     layout: Layout = field(default_factory=Layout)
     purge_excluded: bool = False
     retype_columns: bool = False
+    service: ServiceOptions = field(default_factory=ServiceOptions)
 
 
 async def sync_database(
@@ -120,7 +144,11 @@ async def _sync(
         )
         prepare = partial(_purge, destination) if options.purge_excluded else None
     run = Run(
-        RunOptions(once=options.once, needs_schemas=options.retype_columns), options.resync, watch, prepare
+        RunOptions(once=options.once, needs_schemas=options.retype_columns),
+        options.resync,
+        watch,
+        prepare,
+        service=options.service,
     )
     try:
         await run_capture(source, destination, run)

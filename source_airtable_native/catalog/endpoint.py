@@ -14,6 +14,8 @@ from .sops import decrypt, is_encrypted
 
 TOKEN_VARIABLE = "${AIRTABLE_TOKEN}"
 
+_LONGEST_TOKEN_FILE = 10_000  # characters
+
 
 def read_endpoint(config: Any, where: str, token: str | None) -> tuple[Endpoint, TokenStore | None]:
     """The settings, and where their OAuth tokens are renewed. A given `token` replaces the credentials."""
@@ -56,7 +58,28 @@ def _is_blank(credentials: Any) -> bool:
     if not isinstance(credentials, dict):
         return credentials is None
     rest = {key: value for key, value in credentials.items() if key != "credentials_title"}
-    return not rest or (rest == {"access_token": TOKEN_VARIABLE} and not os.environ.get("AIRTABLE_TOKEN"))
+    return not rest or (rest == {"access_token": TOKEN_VARIABLE} and not _token_in_environment())
+
+
+def _token_in_environment() -> str:
+    """`$AIRTABLE_TOKEN`, or what the file `$AIRTABLE_TOKEN_FILE` holds. No message quotes either."""
+    token = os.environ.get("AIRTABLE_TOKEN", "")
+    path = os.environ.get("AIRTABLE_TOKEN_FILE", "").strip()
+    if not path:
+        return token
+    if token:
+        raise SettingsError("AIRTABLE_TOKEN and AIRTABLE_TOKEN_FILE are both set. Unset one of them.")
+    try:
+        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+            words = file.read(_LONGEST_TOKEN_FILE + 1).split()
+    except (OSError, UnicodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "It is not UTF-8 text"
+        raise SettingsError(
+            f"Can't read the file that AIRTABLE_TOKEN_FILE names. {reason}. Fix that."
+        ) from None
+    if len(words) != 1 or "=" in words[0].rstrip("=") or len(words[0]) > _LONGEST_TOKEN_FILE:
+        raise SettingsError("The file that AIRTABLE_TOKEN_FILE names must hold the token, and nothing else.")
+    return words[0]
 
 
 def _with_variables(value: Any) -> Any:
@@ -71,7 +94,7 @@ def _with_variables(value: Any) -> Any:
 
 def _variable_value(match: re.Match[str]) -> str:
     name = match[1]
-    if value := os.environ.get(name):
+    if value := _token_in_environment() if name == "AIRTABLE_TOKEN" else os.environ.get(name):
         return value
     wanted = "the value that the config needs"
     if name == "AIRTABLE_TOKEN":

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from ..destinations.lines.schemas import document_schema
 from ..engine.discovery.resources import Found
@@ -49,11 +50,15 @@ def write_catalog(
     bindings = document["captures"][name].get("bindings") or []
     collections = document.get("collections") or {}
 
-    updated = _give_identities(catalog, listed_ids, bindings, collections)
+    schemas = _SharedSchemas(collections)
+    updated = _give_identities(catalog, listed_ids, bindings, collections, schemas)
+    is_for_flow = "endpoint" in document["captures"][name]
     for resource in new:
-        target = catalog.settings.target_for(resource.collection)
-        bindings.append({"resource": resource.settings(), "target": target})
-        collections.setdefault(target, _collection(resource.id))
+        bindings.append({"resource": resource.settings()})
+        if is_for_flow:
+            target = catalog.settings.target_for(resource.collection)
+            bindings[-1]["target"] = target
+            collections.setdefault(target, _collection(resource.id, schemas))
     if not (new or updated):
         return
     document["captures"][name]["bindings"] = bindings
@@ -64,7 +69,11 @@ def write_catalog(
 
 
 def _give_identities(
-    catalog: Catalog, ids: list[ResourceId | None], bindings: list[Any], collections: Any
+    catalog: Catalog,
+    ids: list[ResourceId | None],
+    bindings: list[Any],
+    collections: Any,
+    schemas: "_SharedSchemas",
 ) -> bool:
     """Gives an id to each binding that Flow's discovery would not recognize. True if there was one."""
     updated = False
@@ -79,16 +88,39 @@ def _give_identities(
         collection = collections.get(listed.collection.name)
         if flow_path and collection:
             collection.pop("schema", None)
-            collection.update(_collection(resource_id))
+            collection.update(_collection(resource_id, schemas))
         updated = True
     return updated
 
 
-def _collection(resource_id: ResourceId) -> Any:
-    collection = {
-        "key": resource_id.key_pointers,
-        "writeSchema": document_schema(resource_id),
-        "readSchema": _READ_SCHEMA,
+class _SharedSchemas:
+    """Lets the file spell out each schema once. Further collections get a YAML alias of it."""
+
+    def __init__(self, collections: Any) -> None:
+        specs = [spec for spec in collections.values() if isinstance(spec, dict)]
+        schemas = (spec.get(key) for spec in specs for key in ("writeSchema", "readSchema"))
+        self._named = {
+            schema.anchor.value: schema
+            for schema in schemas
+            if isinstance(schema, CommentedMap) and schema.anchor.value
+        }
+
+    def get(self, name: str, schema: Any) -> Any:
+        """The file's copy of a schema. One that the user has edited is left to its own collections."""
+        while name in self._named and self._named[name] != schema:
+            name += "_new"
+        if name not in self._named:
+            # Through JSON, since the values that it shares within itself would become aliases too.
+            self._named[name] = CommentedMap(json.loads(json.dumps(schema)))
+            self._named[name].yaml_set_anchor(name, always_dump=True)
+        return self._named[name]
+
+
+def _collection(resource_id: ResourceId, schemas: _SharedSchemas) -> Any:
+    key = CommentedSeq(resource_id.key_pointers)
+    key.fa.set_flow_style()
+    return {
+        "key": key,
+        "writeSchema": schemas.get(resource_id.kind.name, document_schema(resource_id)),
+        "readSchema": schemas.get("inferred", _READ_SCHEMA),
     }
-    # Through JSON, since values that are shared would be written as YAML aliases.
-    return json.loads(json.dumps(collection))

@@ -7,109 +7,27 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import click
 
 from ..flow.exits import Exit, report
 from ..safe_text import printable, without_secrets
 from ..version import __version__
+from . import options as shared
 from .terminal import start_logging
 
-if TYPE_CHECKING:
-    from ..api.source import Source
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_URL_OPTIONS = ("--to", "--from", "--attachments", "--public-url", "--listen", "--metrics")
 _PORT = click.IntRange(0, 65535)
-_DATABASE_HELP = "The database. By default $SYNC_URL, else sqlite:///airtable.db."
-
-_once = click.option("--once", is_flag=True, help="Read every binding once, then end.")
-_resync = click.option(
-    "--resync", metavar="NAME", multiple=True, help="Load <base>/<table> again. May hold *, and be repeated."
-)
-_budget = click.option(
-    "--budget", type=int, metavar="N", help="The most calls in a calendar month. 0 means no limit."
-)
-_attachments = click.option(
-    "--attachments", metavar="URL", help="Copy attachments' files to this folder or bucket. It is remembered."
-)
-_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-_schema = click.option(
-    "--schema",
-    metavar="NAME",
-    help="The PostgreSQL schema, which for sync may hold {base}; or a warehouse's dataset.",
-)
-_from = click.option("--from", "url", metavar="URL", help=_DATABASE_HELP)
-_stored_capture = click.option(
-    "--capture", "name", metavar="NAME", help="Which capture, if the database has several."
-)
-_state_to_read = click.option(
-    "--state", type=_FILE, help="The state file of a capture, instead of a database."
-)
 
 
-def _on_catalog(command: F) -> F:
-    """Adds the catalog file, and the choice of its capture."""
-    command = click.option("--capture", "name", metavar="NAME", help="Which capture, if FILE has several.")(
-        command
-    )
-    return click.argument("file", required=False, type=_FILE)(command)
-
-
-def _on_store(command: F) -> F:
-    """Adds the options that say where a capture's state is."""
-    return _state_to_read(_from(_schema(command)))
-
-
-def _on_source(command: F) -> F:
-    """Adds the catalog file and the options that override it."""
-    options = (
-        click.option(
-            "--table",
-            multiple=True,
-            metavar="NAME",
-            help="Copy only <base>/<table>. May hold *, and be repeated. It is remembered.",
-        ),
-        click.option(
-            "--exclude-field",
-            multiple=True,
-            metavar="NAME",
-            help="Leave out <base>/<table>/<field>. May be repeated. It is remembered.",
-        ),
-        click.option(
-            "--include-field", multiple=True, metavar="NAME", help="Undo an earlier --exclude-field."
-        ),
-        _budget,
-        _attachments,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return _on_catalog(command)
-
-
-def _take_source(options: dict[str, Any]) -> Callable[[], "Source"]:
-    """Takes out the options of `_on_source`, and gives a function that loads the source."""
-    from ..api.source import load_source
-    from ..settings.capture import TableOptions
-
-    tables = TableOptions(options.pop("table"), options.pop("exclude_field"), options.pop("include_field"))
-    return partial(
-        load_source,
-        options.pop("file"),
-        options.pop("name"),
-        budget=options.pop("budget"),
-        attachments=options.pop("attachments"),
-        table_options=tables,
-    )
-
-
-def _run(work: Callable[[], Coroutine[Any, Any, Exit]], dated: bool = False) -> None:
+def _run(
+    work: Callable[[], Coroutine[Any, Any, Exit]], dated: bool = False, for_programs: bool = False
+) -> None:
     """Runs a command's work, and ends the process with its exit code."""
     import asyncio
 
-    start_logging(dated)
+    start_logging(dated, for_programs)
     try:
         code = asyncio.run(work())
     except (Exception, KeyboardInterrupt) as error:
@@ -122,14 +40,16 @@ def _run(work: Callable[[], Coroutine[Any, Any, Exit]], dated: bool = False) -> 
 def cli() -> None:
     """Keeps an exact copy of Airtable, for the fewest API calls.
 
-    FILE is a Flow catalog, by default acmeCapture.yaml. With AIRTABLE_TOKEN set and no file, the commands
-    cover all that the token can read. With no command, it serves Flow's protocol on stdin and stdout.
+    To begin, set AIRTABLE_TOKEN and run `sync --once`. Without an account, run `demo`.
+
+    A command's FILE is a catalog of settings, by default acmeCapture.yaml. Without one, it covers all that
+    the token can read. With no command, the program serves Estuary Flow's protocol on stdin and stdout.
     """
 
 
 @cli.command()
 def spec() -> None:
-    """Print the spec response, with the settings' schemas."""
+    """Print the settings' JSON schemas, as Flow gets them."""
     from ..flow.spec import spec
     from ..output import json_line, write_stdout
 
@@ -137,48 +57,58 @@ def spec() -> None:
 
 
 @cli.command()
-@_on_catalog
-@click.option("--write", is_flag=True, help="Add new bindings and their collections to FILE, or create it.")
+@shared.on_catalog
+@click.option("--write", is_flag=True, help="Add the tables that FILE lacks, or create it.")
 def discover(file: Path | None, name: str | None, write: bool) -> None:
-    """List what the token can read. Piped, it prints the discovered response."""
+    """List what the token can read. Piped, and without --write, it prints Flow's response."""
     from .protocol import run_discover
 
     _run(lambda: run_discover(file, name, write))
 
 
 @cli.command()
-@_on_catalog
-@_on_store
+@shared.on_catalog
+@shared.on_store
+@click.option("--json", "as_json", is_flag=True, help="Print Flow's response.")
 def validate(
-    file: Path | None, name: str | None, state: Path | None, url: str | None, schema: str | None
+    file: Path | None,
+    name: str | None,
+    state: Path | None,
+    url: str | None,
+    schema: str | None,
+    as_json: bool,
 ) -> None:
-    """Check the settings, the token and every binding.
+    """Check the settings, the token and every table.
 
     Names mean what they do in the database or state file, if that holds the capture.
     """
     from ..api.stored import Store
     from .protocol import run_validate
 
-    _run(lambda: run_validate(file, name, Store(state, url, schema)))
+    _run(lambda: run_validate(file, name, Store(state, url, schema), as_json))
 
 
 @cli.command()
-@_on_source
-@click.option("--state", type=_FILE, help="Keep the state in this file, so that a restart repeats nothing.")
-@_once
-@_resync
+@shared.on_source
+@click.option(
+    "--state", type=shared.FILE, help="Keep the state in this file, so that a restart repeats nothing."
+)
+@shared.once
+@shared.resync
+@shared.as_service
 def capture(state: Path | None, once: bool, resync: tuple[str, ...], **options: Any) -> None:
-    """Print documents and checkpoints, as Flow would get them."""
+    """Print changed records as JSON lines, as Flow gets them."""
     from .protocol import run_capture_command
 
-    source = _take_source(options)
-    _run(lambda: run_capture_command(source(), state, once, resync), dated=True)
+    source = shared.take_source(options)
+    service = shared.take_service(options, once)
+    _run(lambda: run_capture_command(source(), state, once, resync, service()), dated=True, for_programs=True)
 
 
 @cli.command()
-@_on_source
-@_on_store
-@_json
+@shared.on_source
+@shared.on_store
+@shared.as_json
 def plan(state: Path | None, url: str | None, schema: str | None, as_json: bool, **options: Any) -> None:
     """Show how each table would be read, and the calls a month.
 
@@ -187,53 +117,67 @@ def plan(state: Path | None, url: str | None, schema: str | None, as_json: bool,
     from ..api.stored import Store
     from .plan import run_plan
 
-    source = _take_source(options)
+    source = shared.take_source(options)
     _run(lambda: run_plan(source(), Store(state, url, schema), as_json))
 
 
 @cli.command()
-@click.option("--to", metavar="URL", help=_DATABASE_HELP)
-@_on_source
-@_once
-@_resync
-@_schema
-@click.option("--soft-deletes", is_flag=True, help="Keep a deleted record's row, with _deleted_at.")
-@click.option("--history", is_flag=True, help="Keep every version in <table>__history.")
-@click.option("--child-tables", is_flag=True, help="Give links and lists of objects tables of their own.")
+@click.option("--to", metavar="URL", help=shared.DATABASE_HELP)
+@shared.on_source
+@shared.once
+@shared.resync
+@shared.schema
+@click.option(
+    "--soft-deletes",
+    is_flag=True,
+    help="Keep a deleted record's row, with _deleted_at. It cannot be switched off.",
+)
+@click.option(
+    "--history", is_flag=True, help="Keep every version in <table>__history. It cannot be switched off."
+)
+@click.option(
+    "--child-tables",
+    is_flag=True,
+    help="Give links and lists of objects tables of their own. It cannot be switched off.",
+)
 @click.option("--retype-columns", is_flag=True, help="Give existing columns the types that new ones get.")
 @click.option(
     "--purge-excluded", is_flag=True, help="First erase all stored values of private fields, for good."
 )
+@shared.as_service
+@click.option("--json", "as_json", is_flag=True, help="Print the summary, and the log, as JSON.")
 def sync(
     to: str | None,
     once: bool,
     resync: tuple[str, ...],
     purge_excluded: bool,
     retype_columns: bool,
+    as_json: bool,
     **options: Any,
 ) -> None:
     """Keep the tables in a database or a warehouse.
 
     URL is sqlite:///FILE, postgresql://..., duckdb:///FILE, mysql://... or dlt:NAME, such as dlt:snowflake.
 
-    The database remembers --schema, --soft-deletes, --history and --child-tables. They cannot be
-    switched off.
+    The database remembers --soft-deletes, --history and --child-tables, so a later run that leaves them out
+    keeps them.
     """
     from ..api import Layout
     from ..api.sync import SyncOptions
     from .sync import run_sync
 
-    source = _take_source(options)
-    settings = SyncOptions(to, once, resync, Layout(**options), purge_excluded, retype_columns)
-    _run(lambda: run_sync(source(), settings), dated=True)
+    source = shared.take_source(options)
+    service = shared.take_service(options, once)
+    settings = partial(SyncOptions, to, once, resync, Layout(**options), purge_excluded, retype_columns)
+    _run(lambda: run_sync(source(), settings(service()), as_json), dated=True, for_programs=as_json)
 
 
 @cli.command()
-@_on_catalog
-@_from
-@_schema
+@shared.on_catalog
+@shared.from_url
+@shared.schema
 @click.option("--repair", is_flag=True, help="Also fix what differs. No sync may be running.")
-@_json
+@shared.as_json
 def verify(
     file: Path | None, name: str | None, url: str | None, schema: str | None, repair: bool, as_json: bool
 ) -> None:
@@ -248,9 +192,9 @@ def verify(
 
 
 @cli.command()
-@_from
-@_schema
-@_stored_capture
+@shared.from_url
+@shared.schema
+@shared.stored_capture
 def dbt_sources(url: str | None, schema: str | None, name: str | None) -> None:
     """Print a dbt sources.yml for the tables that sync keeps."""
     from ..api.stored import Store
@@ -261,8 +205,8 @@ def dbt_sources(url: str | None, schema: str | None, name: str | None) -> None:
 
 @cli.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@_from
-@_schema
+@shared.from_url
+@shared.schema
 @click.option(
     "--format",
     "file_format",
@@ -282,10 +226,10 @@ def export(folder: Path, url: str | None, schema: str | None, file_format: str, 
 
 
 @cli.command()
-@_on_store
-@_stored_capture
+@shared.on_store
+@shared.stored_capture
 @click.option("--max-age", metavar="D", help="Fail if a table's last success is older, such as PT1H or 1h.")
-@_json
+@shared.as_json
 def status(
     state: Path | None,
     url: str | None,
@@ -341,7 +285,7 @@ def _has_stray_url(arguments: list[str]) -> bool:
     """Whether a database URL stands where a path is expected."""
     for before, argument in pairwise(["", *arguments]):
         option = argument.partition("=")[0] if argument.startswith("--") else before
-        if re.match(r"(--[\w-]+=)?[\w+]+://", argument) and option not in ("--to", "--from", "--attachments"):
+        if re.match(r"(--[\w-]+=)?[\w+]+://", argument) and option not in _URL_OPTIONS:
             return True
     return False
 

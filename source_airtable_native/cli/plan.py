@@ -23,7 +23,7 @@ async def run_plan(source: Source, store: Store, as_json: bool) -> Exit:
 def _print_plan(report: PlanReport) -> None:
     rows = [_row(binding) for binding in report.bindings]
     rows.append(["Shared by the tables", "", "", "", f"{report.shared_calls_per_month:,}"])
-    print_table(["Binding", "Read by", "Records", "Every", "Calls a month"], rows, numbers_from=2)
+    print_table(["Table", "Read by", "Records", "Every", "Calls a month"], rows, numbers_from=2)
     print_notes((binding.name, note) for binding in report.bindings for note in _notes(binding))
 
     shares = [

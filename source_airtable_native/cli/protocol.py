@@ -14,6 +14,7 @@ from ..errors import TablesFailed
 from ..flow.exits import Exit
 from ..output import json_line, write_stdout, write_stdout_in_thread
 from ..safe_text import printable_json
+from ..settings.service import ServiceOptions
 from .progress import show_progress, working
 from .terminal import label, print_table
 
@@ -27,19 +28,21 @@ async def run_discover(file: Path | None, capture: str | None, write: bool) -> E
             discovered = await write_discovered(file, capture, Store())
         else:
             discovered = await discover_resources(load_source(file, capture))
+    if write:
+        return Exit.DONE
     if not sys.stdout.isatty():
         write_stdout(json_line(discovered.as_response()))
-    elif not write:
+    else:
         rows = [[label(resource.name), str(resource.id)] for resource in discovered.resources]
         print_table(["Name", "Id"], rows, numbers_from=2)
     return Exit.DONE
 
 
-async def run_validate(file: Path | None, capture: str | None, store: Store) -> Exit:
-    """Checks a catalog. Piped, it also prints Flow's response."""
-    with working("Checking the token and the bindings"):
+async def run_validate(file: Path | None, capture: str | None, store: Store, as_json: bool) -> Exit:
+    """Checks a catalog. With `as_json`, it also prints Flow's response."""
+    with working("Checking the token and the tables"):
         validated = await validate_catalog(file, capture, store)
-    if not sys.stdout.isatty():
+    if as_json:
         write_stdout(json_line(validated.as_response()))
     log.info(
         "The settings and the token are in order, for %d listed and %d discovered bindings. `plan` shows how "
@@ -55,6 +58,7 @@ async def run_capture_command(
     state: Path | None,
     once: bool,
     resync: Sequence[str],
+    service: ServiceOptions,
 ) -> Exit:
     """Prints the lines that Flow would get."""
     at_terminal = sys.stdout.isatty()
@@ -65,6 +69,7 @@ async def run_capture_command(
         once=once,
         resync=resync,
         watch=None if at_terminal else show_progress,  # At a terminal, the documents show progress enough.
+        service=service,
     )
     if outcome.failures:
         raise TablesFailed(outcome.failures)

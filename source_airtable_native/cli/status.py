@@ -6,7 +6,7 @@ from ..flow.exits import Exit
 from ..settings.durations import format_duration
 from .terminal import label, paragraph, print_json, print_notes, print_table
 
-_NO_LONGER_CAPTURED = "No longer captured: its binding is off or removed, or its table was deleted."
+_NO_LONGER_CAPTURED = "No longer copied: it is not chosen any more, or was deleted in Airtable."
 
 
 async def run_status(store: Store, capture: str | None, max_age: str | None, as_json: bool) -> Exit:
@@ -20,8 +20,8 @@ async def run_status(store: Store, capture: str | None, max_age: str | None, as_
 
 
 def _print_status(report: StatusReport) -> None:
-    rows = [_row(binding) for binding in report.bindings]
-    print_table(["Binding", "Status", "Read by", "Every", "Last success"], rows, numbers_from=3)
+    rows = [_row(binding, report.runs_once) for binding in report.bindings]
+    print_table(["Table", "Status", "Read by", "Every", "Last success"], rows, numbers_from=3)
     if report.stopped:
         paragraph(f"The last run failed. {report.stopped}")
     print_notes((binding.name, note) for binding in report.bindings for note in _notes(binding))
@@ -31,10 +31,10 @@ def _print_status(report: StatusReport) -> None:
     ):
         paragraph(notice)
     purposes = ", ".join(f"{calls:,} for {purpose}" for purpose, calls in report.calls_by_purpose.items())
-    pace = f"Idle, a month takes about {report.calls_per_month:,}."
+    pace = "" if report.runs_once else f" While nobody edits, a month takes about {report.calls_per_month:,}."
     if report.real_calls_per_month is not None:
-        pace += f" At the last day's pace, it takes {report.real_calls_per_month:,}."
-    paragraph(f"{report.calls_this_month:,} calls this month{': ' if purposes else ''}{purposes}. {pace}")
+        pace += f" At the last day's pace, a month takes {report.real_calls_per_month:,}."
+    paragraph(f"{report.calls_this_month:,} calls this month{': ' if purposes else ''}{purposes}.{pace}")
 
 
 def _notes(binding: BindingStatus) -> list[str]:
@@ -44,8 +44,10 @@ def _notes(binding: BindingStatus) -> list[str]:
     return notes + binding.notes
 
 
-def _row(binding: BindingStatus) -> list[str]:
+def _row(binding: BindingStatus, runs_once: bool) -> list[str]:
     condition = "blocked" if binding.blocked_retype else "ok"
+    if binding.loading:
+        condition = "loading"
     if binding.waiting:
         condition = "waiting"
     if binding.stale:
@@ -55,6 +57,6 @@ def _row(binding: BindingStatus) -> list[str]:
         label(binding.name),
         condition,
         binding.read or "",
-        format_duration(binding.interval_seconds),
+        "run" if runs_once else format_duration(binding.interval_seconds),
         success,
     ]

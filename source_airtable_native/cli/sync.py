@@ -10,26 +10,30 @@ from ..api.sync import SyncOptions, SyncReport, sync_database
 from ..errors import TablesFailed
 from ..flow.exits import Exit
 from ..output import write_stdout
-from ..safe_text import printable
 from .progress import show_progress, working
-from .terminal import log_date, print_table
+from .terminal import log_date, paragraph, print_json, print_table
 
 
-async def run_sync(source: Source, options: SyncOptions) -> Exit:
+async def run_sync(source: Source, options: SyncOptions, as_json: bool) -> Exit:
     """Syncs, and prints what was stored, also when it is stopped."""
+
+    def summarize(report: SyncReport, ending: str = "") -> None:
+        if as_json:
+            print_json(report.as_json())
+        else:
+            print_summary(report, report.database + ending)
+
     report = await sync_database(
-        source,
-        options,
-        watch=show_progress,
-        on_cancel=lambda report: _print_summary(report, f"{report.database}, until stopped"),
+        source, options, watch=show_progress, on_cancel=lambda report: summarize(report, ", until stopped")
     )
-    _print_summary(report, report.database)
+    summarize(report)
     if report.failures:
         raise TablesFailed(report.failures)
     return Exit.DONE
 
 
-def _print_summary(report: SyncReport, place: str) -> None:
+def print_summary(report: SyncReport, place: str) -> None:
+    """Prints the tables that have changed, and the totals."""
     changed = [table for table in report.tables if table.added or table.changed or table.deleted]
     rows = [
         [
@@ -57,7 +61,7 @@ def _print_summary(report: SyncReport, place: str) -> None:
     date = "" if sys.stdout.isatty() else log_date()
     print(f"{date}{place}: {', '.join(totals)}.")
     for notice in report.notices:
-        print(printable(notice))
+        paragraph(notice)
 
 
 async def run_export(folder: Path, store: Store, file_format: str, raw: bool, bom: bool) -> Exit:

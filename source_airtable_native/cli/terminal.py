@@ -84,7 +84,12 @@ class _PlainHandler(logging.Handler):
             print(printable(without_secrets(line)), file=sys.stderr)
 
 
-def start_logging(dated: bool) -> None:
-    """Sends the log to stderr. `dated` is for commands whose lines end up in a log file."""
-    plain = _PlainHandler(dated and not sys.stderr.isatty())
-    log_to(json_handler() if os.environ.get("LOG_FORMAT") == "json" else plain)
+def start_logging(dated: bool, for_programs: bool) -> None:
+    """Sends the log to stderr. `dated` is for commands whose lines end up in a log file.
+
+    `for_programs` makes JSON the default where no one watches. `$LOG_FORMAT` overrides that.
+    """
+    is_watched = sys.stderr.isatty()
+    default = "json" if for_programs and not is_watched else "text"
+    is_json = (os.environ.get("LOG_FORMAT", "").strip().lower() or default) == "json"
+    log_to(json_handler() if is_json else _PlainHandler(dated and not is_watched))

@@ -25,7 +25,7 @@ async def run_verify(
         files = {"files": report.files} if report.files else {}
         print_json({"equal": report.equal, "tables": report.tables, **files})
     else:
-        _print_report(report, repair)
+        print_verification(report, repair)
     if report.is_damaged and not repair:
         return Exit.DAMAGED
     if report.failures:
@@ -33,7 +33,8 @@ async def run_verify(
     return Exit.DONE if report.equal or repair else Exit.TRY_LATER
 
 
-def _print_report(report: VerifyReport, repair: bool) -> None:
+def print_verification(report: VerifyReport, repair: bool) -> None:
+    """Prints what was found in each table, and the verdict."""
     rows = [
         [table.name, f"{table.records:,}", *(f"{len(ids):,}" for ids in _findings(table).values())]
         for table in report.tables

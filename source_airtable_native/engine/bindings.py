@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..settings.models import Resource
-from ..settings.resource_id import ResourceId
+from ..settings.resource_id import ResourceId, without_table_id
 
 
 @dataclass(frozen=True)
@@ -29,3 +29,9 @@ class Binding:
     def name(self) -> str:
         """What messages call it."""
         return self.resource.name
+
+    def log_fields(self, event: str, **details: object) -> dict[str, object]:
+        """The `extra` of a log line about it, for programs that read the log as JSON."""
+        return {
+            "fields": {"event": event, "table": without_table_id(self.name), "id": str(self.id), **details}
+        }

@@ -15,8 +15,10 @@ from .connection import Connection
 from .destination import Destination, Refusal
 from .discovery.adoption import Adoption
 from .discovery.choice import BindingChoice
+from .feed.pings import Pings
 from .files.keeping import Files
 from .options import RunOptions
+from .progress import Progress
 from .readers import Readers
 from .schedule.base_sizes import BaseSizes
 from .schedule.budget import Budget, write_with_count
@@ -32,17 +34,6 @@ from .table.links import Links
 from .tasks import task_group
 
 _DISCOVERY_RETRY = 5 * MINUTE
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What a capture is doing at one moment."""
-
-    bindings: int
-    reading: list[tuple[str, int]]
-    """The name of each binding that is being read, with the records that it has read so far."""
-    calls: int
-    pending_files: int
 
 
 @dataclass(frozen=True)
@@ -79,6 +70,9 @@ class Capture:
         )
         self._timetable = Timetable(state, budget, connection.clock, options.once)
         self._reporter = BudgetReporter(budget, self._timetable, state.common, options.once)
+        self.pings = (
+            Pings(options.ping_url, connection, state, budget, self._wake) if options.ping_url else None
+        )
         self._scheduling = Scheduling(
             connection.meter,
             budget,
@@ -88,12 +82,22 @@ class Capture:
             BaseSizes(budget),
             options.once,
             options.needs_schemas,
+            self.pings,
         )
         privacy = choice.privacy(state, self._save_entry)
         links = Links(self._note_linked)
         self.files = Files(connection, state, self._outbox, options.files_url, options.once)
         self._readers = Readers(
-            connection, state, choice, privacy, destination.form, options, self._timetable, links, self.files
+            connection,
+            state,
+            choice,
+            privacy,
+            destination.form,
+            options,
+            self._timetable,
+            links,
+            self.files,
+            self.pings,
         )
         self._running: dict[ResourceId, _Running] = {}
         self._announced: set[ResourceId] | None = None
@@ -117,13 +121,19 @@ class Capture:
 
     def progress(self) -> Progress:
         """What the capture is doing. It may be called from another thread."""
-        ledgers = [running.reader.ledger for running in list(self._running.values())]
-        reading = [(ledger.binding.name, ledger.tally.read) for ledger in ledgers if ledger.tally.busy]
-        return Progress(len(ledgers), reading, self._connection.calls, self.files.ledger.summary.pending)
+        balance = self._budget.balance
+        return Progress(
+            bindings=[running.loop.progress() for running in list(self._running.values())],
+            calls=self._connection.calls,
+            budget_left=max(0, balance.limit - balance.used) if self._budget.limit.calls else None,
+            pending_files=self.files.ledger.summary.pending,
+            pings=self.pings.received if self.pings else 0,
+        )
 
     async def run(self) -> None:
         """Runs until it is cancelled, or with `once` until every binding has been read and stored."""
         self._state.common.stopped = ""
+        self._state.common.runs_once = self._options.once
         self.files.ledger.begin(self._options.includes_base)
         await self._write([])
         bad_token = None
@@ -135,6 +145,9 @@ class Capture:
                 self._reporter.report()
             except BadToken as error:
                 bad_token = error  # What has been read is still stored.
+            finally:
+                if self.pings:
+                    self.pings.close()
             self._budget.finish()
             self._outbox.close()
         if bad_token:
@@ -180,7 +193,7 @@ class Capture:
     async def _follow_discovery(self) -> None:
         adoption = Adoption(self._connection, self._choice, self._state)
         timetable = self._timetable
-        timetable.weigh(None, discovery_load(self._state.common.discovery))
+        self._weigh_discovery()
         # A run begins with discovery, unless the budget has slowed that and it is not due.
         is_slowed = timetable.intervals(None).is_slowed
         if is_slowed and self._discovery_due(adoption) > timetable.clock():
@@ -190,6 +203,10 @@ class Capture:
         while not self._options.once:
             since = await timetable.sleep_until(partial(self._discovery_due, adoption))
             await self._discover(adoption, since or 0.0)
+
+    def _weigh_discovery(self) -> None:
+        load = discovery_load(self._state.common.discovery)
+        self._timetable.weigh(None, replace(load, is_pinged=bool(self.pings)))
 
     def _discovery_due(self, adoption: Adoption) -> float:
         searched_at = adoption.searched_at
@@ -202,7 +219,7 @@ class Capture:
     async def _discover(self, adoption: Adoption, since: float) -> None:
         found, error = await adoption.find(since)
         self._discovery_not_before = self._timetable.next_tick(self._timetable.clock(), _DISCOVERY_RETRY)
-        self._timetable.weigh(None, discovery_load(self._state.common.discovery))
+        self._weigh_discovery()
         if error:
             self._board.note_failure(None, "Discovery", error)
         else:
@@ -232,6 +249,11 @@ class Capture:
         self._timetable.keep_only({*self._running, None})
         self._reporter.expect(self._running)
 
+    def _wake(self, base_id: str, since: float) -> None:
+        for resource_id, running in self._running.items():
+            if resource_id.base_id == base_id:
+                running.loop.note_ping(since)
+
     def _note_linked(self, resource_id: ResourceId, record_ids: set[str]) -> None:
         """Has a table fetch these records. That is stored before the change which asks for it."""
         running = self._running.get(resource_id)
@@ -240,7 +262,7 @@ class Capture:
         ledger = running.reader.ledger
         ledger.entry.reading.linked = sorted(record_ids.union(ledger.entry.reading.linked))
         ledger.save()
-        running.loop.links_changed.set()
+        running.loop.woken.set()
         if running.task.done():
             self._running[resource_id] = replace(running, task=self._loops.create_task(running.loop.finish()))
 

@@ -27,6 +27,8 @@ class RunOptions:
     """The most records that the state can hold."""
     files_url: str = ""
     """Where the files of attachments are copied to, or empty text."""
+    ping_url: str = ""
+    """Where Airtable sends its pings, or empty text."""
 
     @property
     def share(self) -> float:

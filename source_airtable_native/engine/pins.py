@@ -55,8 +55,11 @@ def list_names(names: Mapping[str, str]) -> str:
 
 def find_namesake(name: str, resource_id: ResourceId, schema: Schema) -> Table | None:
     """The table that has taken the name of a binding's table, if that one has been deleted."""
-    if resource_id.table_id in schema:
-        return None
+    return None if resource_id.table_id in schema else table_named(name, resource_id, schema)
+
+
+def table_named(name: str, resource_id: ResourceId, schema: Schema) -> Table | None:
+    """The table of a base that a binding's name would mean today."""
     label = folded(name)
     if resource_id.kind == COMMENTS:
         label = label.removesuffix(COMMENTS_SUFFIX)

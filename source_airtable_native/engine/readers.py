@@ -7,6 +7,7 @@ from .commits import DocumentForm
 from .connection import Connection
 from .discovery.choice import BindingChoice
 from .feed.feed import Feed
+from .feed.pings import Pings
 from .feed.webhook import WebhookKeeper, feed_is_off
 from .files.keeping import Files
 from .metadata.bases_and_tables import list_bases, list_tables
@@ -36,7 +37,9 @@ class Readers:
         timetable: Timetable,
         links: Links,
         files: Files,
+        pings: Pings | None,
     ) -> None:
+        self._pings = pings
         self._connection = connection
         self._state = state
         self._choice = choice
@@ -64,7 +67,7 @@ class Readers:
         if feed_is_off(self._connection.endpoint) or not self._options.uses_feed:
             return None
         if base_id not in self._feeds:
-            keeper = WebhookKeeper(self._connection, base_id, self._state)
+            keeper = WebhookKeeper(self._connection, base_id, self._state, self._pings)
             if not self._options.once or self._options.resync:
                 keeper.retry_if_refused()  # People restart a capture after fixing its token.
             self._feeds[base_id] = Feed(self._connection, base_id, keeper)

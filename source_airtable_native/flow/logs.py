@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from datetime import UTC, datetime
 
 from ..safe_text import without_secrets
 
@@ -11,14 +12,17 @@ _NAMES = {logging.DEBUG: "debug", logging.INFO: "info", logging.WARNING: "warn"}
 
 
 class JsonFormatter(logging.Formatter):
-    """Writes a record's level, its message, and the `fields` in its `extra`."""
+    """Writes a record's time, its level, its message, and the `fields` in its `extra`."""
 
     def format(self, record: logging.LogRecord) -> str:
         fields = dict(getattr(record, "fields", {}))
         if record.exc_info:
             fields["traceback"] = without_secrets(self.formatException(record.exc_info))
         level = _NAMES.get(record.levelno, "error")
-        return json.dumps({"level": level, "msg": without_secrets(record.getMessage()), "fields": fields})
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        return json.dumps(
+            {"time": time, "level": level, "msg": without_secrets(record.getMessage()), "fields": fields}
+        )
 
 
 def json_handler() -> logging.Handler:

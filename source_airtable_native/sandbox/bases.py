@@ -21,7 +21,7 @@ class Base:
         self.permission = permission
         self.tables: dict[str, Table] = {}
         self.schema_version = 0
-        self.webhooks = Webhooks(world)
+        self.webhooks = Webhooks(world, self.id)
         self._acting = False
 
     def add_table(self, name: str, fields: dict[str, str | Json], table_id: str | None = None) -> Table:

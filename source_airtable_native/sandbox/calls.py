@@ -48,6 +48,12 @@ class Switches:
     stale_cursor_fails: bool = False
     """A cursor that points at deleted payloads gets a 422, rather than skipping them."""
     lost_hook_is_404: bool = False
+    ping_delay: float = 0.5
+    """Seconds from a payload to its ping. Airtable does not say how long that is."""
+    ping_drop_rate: float = 0.0
+    """The share of pings that are lost, although Airtable takes them for delivered."""
+    ping_repeats: int = 0
+    """How many more times each ping is sent."""
     link_lifetime: float = 7200.0
     """Seconds until an attachment's URL expires."""
     size_delay: float = 0.0

@@ -77,6 +77,7 @@ class Sandbox:
     async def answer(
         self, method: str, target: str, headers: dict[str, str], content: bytes
     ) -> tuple[int, dict[str, str], bytes]:
+        self.world.loop = asyncio.get_running_loop()
         path, _, query = target.partition("?")
         base_id = re.search(r"/(app\w+)", path)
         call = Call(
@@ -182,6 +183,8 @@ def _webhook_call(base: Base, call: Call, rest: list[str]) -> Json:
         case ("POST",):
             body = orjson.loads(call.content)
             return base.webhooks.create(body.get("specification", {}), body.get("notificationUrl"))
+        case "POST", hook_id, "enableNotifications":
+            return base.webhooks.enable_pings(hook_id, bool(orjson.loads(call.content).get("enable")))
         case "DELETE", hook_id:
             return base.webhooks.delete(hook_id)
         case "GET", hook_id, "payloads":

@@ -1,8 +1,10 @@
 """A base's webhooks, and the payloads that build up in them."""
 
+from base64 import b64encode
 from dataclasses import dataclass, field
 
 from .calls import Json, Reply, not_found, refusal
+from .pings import Pinger
 from .world import World, iso
 
 _WEEK = 7 * 86400
@@ -15,12 +17,14 @@ class Hook:
     specification: Json
     expires: float
     url: str | None = None
+    pinger: Pinger | None = None
     broken: bool = False
     payloads: list[tuple[float, Json]] = field(default_factory=list)
 
 
 class Webhooks:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, base_id: str) -> None:
+        self._base_id = base_id
         self.hooks: dict[str, Hook] = {}
         self._world = world
         self._transaction = 36
@@ -51,7 +55,17 @@ class Webhooks:
             self._append(hook, {"error": True, "code": "INVALID_HOOK"}, "system")
             hook.broken = True
 
+    def stop_pings(self) -> None:
+        """Disables every webhook's pings, as Airtable does after a day of failed deliveries."""
+        for hook_id in self.hooks:
+            self.enable_pings(hook_id, False)
+
     # The endpoints
+
+    def enable_pings(self, hook_id: str, enable: bool) -> Json:
+        if pinger := self._find(hook_id).pinger:
+            pinger.is_enabled = enable
+        return {}
 
     def create(self, specification: Json, url: str | None = None) -> Json:
         if not specification.get("options", {}).get("filters", {}).get("dataTypes"):
@@ -60,7 +74,14 @@ class Webhooks:
             raise refusal(422, "TOO_MANY_WEBHOOKS_IN_BASE")
         hook = Hook(self._world.new_id("ach"), specification, self._world.clock() + _WEEK, url)
         self.hooks[hook.id] = hook
-        return {"id": hook.id, "macSecretBase64": "c2FuZGJveA==", "expirationTime": iso(hook.expires)}
+        secret = f"secret of {hook.id}".encode()
+        if url and self._world.loop:
+            hook.pinger = Pinger(self._world, self._world.loop, self._base_id, hook.id, url, secret)
+        return {
+            "id": hook.id,
+            "macSecretBase64": b64encode(secret).decode(),
+            "expirationTime": iso(hook.expires),
+        }
 
     def describe(self) -> Json:
         self._forget_old()
@@ -71,7 +92,7 @@ class Webhooks:
                 "notificationUrl": hook.url,
                 "cursorForNextPayload": len(hook.payloads) + 1,
                 "isHookEnabled": hook in self.live(),
-                "areNotificationsEnabled": True,
+                "areNotificationsEnabled": not hook.pinger or hook.pinger.is_enabled,
                 "expirationTime": iso(hook.expires),
                 "lastNotificationResult": None,
                 "lastSuccessfulNotificationTime": None,
@@ -81,7 +102,7 @@ class Webhooks:
         return {"webhooks": hooks}
 
     def delete(self, hook_id: str) -> Json:
-        self._find(hook_id)
+        self.enable_pings(hook_id, False)
         del self.hooks[hook_id]
         return {}
 
@@ -103,6 +124,8 @@ class Webhooks:
         now = self._world.clock()
         about = {"timestamp": iso(now), "baseTransactionNumber": self._transaction, "payloadFormat": "v0"}
         hook.payloads.append((now, {**about, "actionMetadata": {"source": source}, **changes}))
+        if hook.pinger:
+            hook.pinger.notify()
 
     def _forget_old(self) -> None:
         self.hooks = {

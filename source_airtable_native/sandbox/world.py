@@ -1,8 +1,9 @@
 """What all parts of a sandbox share: its clock, its dice and its switches."""
 
+import asyncio
 import random
 import string
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -19,6 +20,10 @@ class World:
         """Where the sandbox is served, which its attachments' URLs begin with."""
         self.uploads: dict[str, tuple[float, bytes]] = {}
         """When each attachment was uploaded, and its content, by id."""
+        self.loop: asyncio.AbstractEventLoop | None = None
+        """The event loop that answers calls, on which pings are sent."""
+        self.post_ping: Callable[[str, dict[str, str], bytes], Awaitable[bool]] | None = None
+        """Takes a ping's URL, headers and body in process, in place of HTTP."""
         self.dice = random.Random(seed)
         self._ids = random.Random(seed)  # Its own, so that reads do not change which ids records get.
 

@@ -56,6 +56,11 @@ def check_endpoint(url: str) -> str:
     return url.rstrip("/")
 
 
+def is_plain_url(url: str) -> bool:
+    """Whether it has only a scheme, a host, and perhaps a port and a path."""
+    return bool(_PLAIN_URL.fullmatch(url))
+
+
 def is_loopback(url: str) -> bool:
     """Whether the URL's host is this machine."""
     try:

@@ -62,7 +62,14 @@ SCHEMA |= {"rename_choice": 2, "derive": 5, "repoint": 0.7}
 SERVICE = {"during_a_read": 5, "fail": 3, "drop_offsets": 1, "skip_records": 1, "hit_cap": 0.3}
 RUNTIME = {"kill": 4, "restart": 1, "stay_off": 1, "backfill": 0.7, "reset": 0.7, "toggle_binding": 0.7}
 RUNTIME |= {"reorder": 0.5, "stall": 0.5, "wrong_clock": 0.5, "crash_loop": 0.5, "busy_days": 1}
-FEED = {"break_hook": 1, "lose_hook": 1, "toggle_scope": 0.7, "fill_slots": 0.3, "edit_many": 0.5}
+FEED = {
+    "break_hook": 1,
+    "lose_hook": 1,
+    "toggle_scope": 0.7,
+    "fill_slots": 0.3,
+    "edit_many": 0.5,
+    "upset_pings": 1,
+}
 WEIGHTS = (
     {"change_options": 1.5, "edit_row": 3, "repair": 1}
     | FEED
@@ -172,6 +179,10 @@ class World:
             self.budget = story.config["advanced"]["monthly_call_budget"] = 0
         if database and self.budget != 0:
             self.host.every = pick([None, 3 * HOUR], seed // 4)
+
+        self.has_pings = bool(database and not self.host.every and seed // 8 % 2)
+        if self.has_pings:
+            story.use_pings()
 
         # Most histories leave the interval and the schedule at their defaults.
         stated_interval = dice.choice([None, None, None, 5 * MINUTE, 20 * MINUTE])
@@ -301,6 +312,8 @@ class World:
         if self.budget != 0:
             return
         self.story.wait(max(0, self.calm_after - self.story.now()) + 2 * self.interval + 5 * MINUTE)
+        if self.has_pings:
+            self.story.wait(2 * HOUR)  # What no ping announces waits for the safety poll, or for the schema.
         if self.is_warehouse:
             for _ in range(2):
                 self.story.restart(then=self.interval)
@@ -707,6 +720,17 @@ class World:
         while len(webhooks.hooks) < 10:
             webhooks.create({"options": {"filters": {"dataTypes": ["tableData"]}}})
         self.feed_all_along = False
+
+    def upset_pings(self, kind, number, _):
+        story = self.story
+        story.switches.ping_drop_rate = pick([0, 0.5, 1], number)
+        story.switches.ping_repeats = number % 2
+        if kind % 3 == 1:
+            story.base.webhooks.stop_pings()
+        elif kind % 3 == 2 and self.has_pings:
+            self.host.kill()
+            story.use_pings(f"https://example.com/{number}")
+            self.restart()
 
     def edit_many(self, which, record, value):
         for number in range(pick([60, 700], record % 7 == 0)):

@@ -111,6 +111,11 @@ class Story:
         """For a story that needs the usual intervals under a load that the default budget would slow down."""
         self.config["advanced"]["monthly_call_budget"] = 0
 
+    def use_pings(self, url="https://example.com/pings"):
+        """For a story whose host is `sync`. It takes effect at the next start."""
+        self.host.ping_url = url
+        self.sandbox.world.post_ping = self.host.take_ping
+
     def table(self, fields=POLLED, count=0, name="Items", base=None):
         table = (base or self.base).add_table(name, fields)
         table.create_many(rows(count))

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -19,6 +19,7 @@ from source_airtable_native.destinations.tabular.layout import Layout
 from source_airtable_native.errors import ConnectorError
 from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
 from source_airtable_native.settings.models import Endpoint, Resource
+from source_airtable_native.settings.service import Address, ServiceOptions
 
 from .host import Binding, Host, Killed
 
@@ -117,6 +118,8 @@ class SyncHost(Host):
         self.url = url
         self.layout = Layout()
         self.schema = None
+        self.ping_url = ""
+        self._current_capture = None
         self.resync = []
         self.every = None
         """The seconds between the runs of `sync --once` from a scheduler. With None, `sync` keeps running."""
@@ -159,12 +162,30 @@ class SyncHost(Host):
             self.resync,
             replace(self.layout, schema=self.schema or self.layout.schema),
             retype_columns=self.retypes,
+            service=ServiceOptions(Address("", 1), self.ping_url) if self.ping_url else ServiceOptions(),
         )
-        with self.watching():
+        with self.watching(), patch("source_airtable_native.api.service.servers.serving", self._serving):
             while self.every:
                 await self._run_once(source, options)
                 await asyncio.sleep(self.every - self.loop.time() % self.every)
             await sync_database(source, options)
+
+    @asynccontextmanager
+    async def _serving(self, options, current):
+        """Virtual time has no sockets, so the sandbox hands its pings to `take_ping`."""
+        self._current_capture = current
+        try:
+            yield
+        finally:
+            self._current_capture = None
+
+    async def take_ping(self, url, headers, body):
+        capture = self._current_capture and self._current_capture()
+        return bool(
+            url == self.ping_url
+            and capture
+            and capture.pings.receive(body, headers["X-Airtable-Content-MAC"])
+        )
 
     def watching(self):
         return patch("source_airtable_native.api.sync.SqlDestination", self._watched_destination)

@@ -64,14 +64,15 @@ class Shape:
         new = {slot: (stem, kind) for slot, stem, kind in wanted if slot not in self.columns}
         if not new:
             return
-        taken = _SYSTEM_COLUMNS | {column.name for column in self.columns.values()}
-        taken.update(map(str.lower, self.existing_names()))
+        own_names = (column.name for column in self.columns.values())
+        # Some databases take `straße` and `strasse` for one name.
+        taken = set(map(str.casefold, (*_SYSTEM_COLUMNS, *own_names, *self.existing_names())))
         names: dict[str, str] = {}
         for slot in (*precedence, *new):
             if slot in new and slot not in names:
                 stem = self.storable_stem(new[slot][0], field_id_of(slot))
-                names[slot] = free_name(stem, field_id_of(slot), taken.__contains__, tail)
-                taken.add(names[slot])
+                names[slot] = free_name(stem, field_id_of(slot), lambda name: name.casefold() in taken, tail)
+                taken.add(names[slot].casefold())
         for slot, (_, kind) in new.items():
             self.columns[slot] = Column(names[slot], kind)
             self.note_new_column(self.columns[slot])

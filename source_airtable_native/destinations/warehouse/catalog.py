@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from dlt.common.schema import Schema
+from dlt.common.schema.normalizers import configured_normalizers
 from dlt.common.schema.utils import dlt_id_column, dlt_load_id_column
 
 from ...airtable.responses import Json
@@ -21,7 +22,7 @@ from ..tabular.names import free_name
 from ..tabular.shape import DELETED_SLOT, OWN_COLUMNS
 from ..tabular.table_names import wanted_name
 from . import naming
-from .table import DIGEST_SLOT, HINT, WarehouseTable, plain_table
+from .table import DIGEST_SLOT, HINT, WarehouseTable, plain_table, storable_stem
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,11 @@ _LONGEST_DESCRIPTION = 1000  # BigQuery takes 1,024 characters.
 
 def new_schema() -> Schema:
     """An empty schema that keeps our names, and in which dlt guesses nothing."""
+    if configured_normalizers(schema_name=SCHEMA_NAME)["names"] not in (None, naming.__name__):
+        raise SettingsError(
+            "dlt's setting schema.naming would change the names of our columns, and lose values. Exempt this "
+            f"source, by setting SOURCES__AIRTABLE__SCHEMA__NAMING to {naming.__name__}."
+        )
     normalizers: Any = {"names": naming.__name__, "json": None}
     schema = Schema(SCHEMA_NAME, normalizers)
     schema.remove_type_detection("iso_timestamp")
@@ -60,8 +66,10 @@ class Catalog:
                 "source-airtable-native."
             )
         self.capture: str | None = about.get("capture")
-        self.pipeline_name: str | None = about.get("pipeline")
-        """The pipeline whose state holds the cursors."""
+        self.pipelines: list[str] = about.get("pipelines", [])
+        """The pipeline that wrote last, and the one before it, in case that load was cut short."""
+        self.choices: Json = about.get("choices", {})
+        """What chooses the tables and the fields. The state has it too, but is stored only after the rows."""
         self.soft_deletes: bool = about.get("soft_deletes", False)
         self.table_format: str | None = about.get("table_format", table_format)
         definitions = stored_schema["tables"].values() if stored_schema and about else ()
@@ -69,6 +77,7 @@ class Catalog:
         self.purging: str | None = None
         """The table in which a delete is not soft, for the moment."""
         self._revision: int = about.get("revision", 0)
+        self._about = {key: value for key, value in about.items() if key != "revision"}
         self._stored: dict[str, Json] = {}
         self.note_stored(self.tables)
 
@@ -86,6 +95,7 @@ class Catalog:
         for table in self.tables.values():
             existing = column_names.get(table.name, ())
             table.present = bool(existing)
+            table.found_names = set(existing)
             lost = [each.name for each in table.columns.values() if each.name.casefold() not in existing]
             if table.is_rebuilding or table.is_gone or not (lost and table.resource_id):
                 continue
@@ -146,14 +156,18 @@ class Catalog:
         for name, definition in definitions.items():
             schema_tables[name] = _for_dlt(definition)
         settings: Any = schema.settings
-        settings[HINT] = {
+        about = {
             "format": FORMAT,
             "capture": self.capture,
-            "pipeline": self.pipeline_name,
+            "pipelines": self.pipelines,
+            "choices": self.choices,
             "soft_deletes": self.soft_deletes,
             "table_format": self.table_format,
-            "revision": self._revision,
         }
+        if about != self._about:
+            self._about = about
+            self.begin_revision()
+        settings[HINT] = about | {"revision": self._revision}
 
     def begin_revision(self) -> None:
         """Makes the next schema that is written unlike every stored one."""
@@ -186,7 +200,9 @@ class Catalog:
             log.warning("`sync` did not create %s, so it leaves it alone and takes another name.", name)
             return True
 
-        name = free_name(wanted.stem, wanted.airtable_id, is_taken, wanted.tail)
+        name = free_name(
+            storable_stem(wanted.stem, wanted.airtable_id), wanted.airtable_id, is_taken, wanted.tail
+        )
         errored = {ERRORED_SLOT: "json"} if binding.id.kind == RECORDS else {}
         table = plain_table(name, OWN_COLUMNS | errored | {DELETED_SLOT: "datetime", DIGEST_SLOT: "text"})
         table.resource_id = str(binding.id)

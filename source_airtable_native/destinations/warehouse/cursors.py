@@ -8,8 +8,11 @@ import orjson
 
 from ...airtable.responses import Json
 from ...engine.state.changes import STATE_ROOT, StateChange, apply_merge_patch
+from .catalog import Catalog
+from .dataset import Dataset
 
 _LISTS_OF_RECORDS = ("again", "recent", "linked")
+_CHOICES = ("tables", "exclusions", "catalog")
 _USABLE_SHARE = 0.7  # dlt writes the compressed state in base 64, with a little of its own.
 
 
@@ -32,9 +35,10 @@ class Cursors:
         return dict(self._state.get(STATE_ROOT, {}).get("bindings", {}))
 
     @property
-    def common(self) -> Json:
-        """The stored part that belongs to the capture as a whole."""
-        return dict(self._state.get(STATE_ROOT, {}).get("common", {}))
+    def choices(self) -> Json:
+        """What chooses the tables and the fields."""
+        common = self._state.get(STATE_ROOT, {}).get("common", {})
+        return {key: common[key] for key in _CHOICES if key in common}
 
     def state(self) -> Json:
         """A copy of the stored form of the capture's state."""
@@ -48,6 +52,10 @@ class Cursors:
         """Makes a change, apart from what goes into rows."""
         if change.entry or change.common or change.webhooks:
             apply_merge_patch(self._state, replace(change, digests={}, files={}).as_merge_patch())
+
+    def set_choices(self, choices: Json) -> None:
+        """Replaces what chooses the tables and the fields."""
+        apply_merge_patch(self._state, {STATE_ROOT: {"common": dict.fromkeys(_CHOICES) | choices}})
 
     def written_under(self, resource_id: str) -> str:
         """A text that changes with the fields and settings that a binding's records are read with."""
@@ -75,3 +83,12 @@ class Cursors:
 
     def _as_json(self) -> Json:
         return {"run": self.run, "loads": self.loads, "rows": self.rows, "state": self._state}
+
+
+def read_cursors(dataset: Dataset, catalog: Catalog) -> tuple[str | None, Cursors]:
+    """The last pipeline that has completed a load, and its cursors."""
+    states = ((name, dataset.read_state(name)) for name in catalog.pipelines)
+    holder, stored = next(((name, state) for name, state in states if state), (None, {}))
+    cursors = Cursors(stored)
+    cursors.set_choices(catalog.choices)
+    return holder, cursors

@@ -25,6 +25,7 @@ from .reading import read_rows
 from .runtime import using_dlt, yielding_to_calls
 from .table import WarehouseTable
 from .targets import Target
+from .working_folder import WorkingFolder
 
 STATE_KEY = "capture"
 
@@ -37,13 +38,13 @@ class Dataset:
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        self._folder = TemporaryDirectory(prefix="airtable-")
+        self._folder = WorkingFolder()
         self._reader: Any = None
         self._client: Any = None
 
     def close(self) -> None:
         """Removes dlt's working files."""
-        self._folder.cleanup()
+        self._folder.close()
 
     @contextmanager
     def connected(self) -> Iterator[Any]:
@@ -68,11 +69,11 @@ class Dataset:
             table_format and (self.target.table_format or table_format),
         )
 
-    def read_state(self, pipeline_name: str | None) -> Json:
+    def read_state(self, pipeline_name: str) -> Json:
         """What the source put into dlt's state in a pipeline's last complete load."""
         state: Any = None
         with self.connected() as client, suppress(DestinationUndefinedEntity):
-            state = load_pipeline_state_from_destination(pipeline_name, client) if pipeline_name else None
+            state = load_pipeline_state_from_destination(pipeline_name, client)
         return dict((state or {}).get("sources", {}).get(SCHEMA_NAME, {}).get(STATE_KEY, {}))
 
     def largest_state(self) -> int:
@@ -129,7 +130,7 @@ class Dataset:
         with (
             yielding_to_calls(),
             using_dlt(self.target.label, self.target.kind),
-            TemporaryDirectory(dir=self._folder.name) as folder,
+            TemporaryDirectory(dir=self._folder.path) as folder,
         ):
             pipeline = self._pipeline(folder)
             pipeline.config.restore_from_destination = state is not None
@@ -176,7 +177,7 @@ class Dataset:
                 client.__exit__(None, None, None)
 
     def _connect(self) -> Any:
-        self._reader = self._reader or self._pipeline(self._folder.name)
+        self._reader = self._reader or self._pipeline(str(self._folder.path))
         client = self._reader.destination_client()
         can_merge = client.capabilities.supported_merge_strategies
         if not (can_merge and isinstance(client, WithStateSync) and isinstance(client, WithSqlClient)):

@@ -49,6 +49,8 @@ class WarehouseDestination:
         self._has_unstored_cursors = False
 
     async def open(self) -> State:
+        if self._target.file:  # Someone may have DuckDB's file open for a moment.
+            return await self._worker.persist(lambda _: self._open(), 0, self._target.label)
         return await self._worker.run(self._open)
 
     def place(self, binding: Binding) -> Binding | None:
@@ -98,7 +100,7 @@ class WarehouseDestination:
 
     def _open(self) -> State:
         try:
-            if self._lock:
+            if self._lock and not self._lock.is_locked:
                 self._lock.acquire(blocking=False)
         except Timeout:
             raise DestinationError(

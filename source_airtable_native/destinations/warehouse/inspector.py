@@ -21,7 +21,7 @@ from ..errors import NoDatabase
 from ..export.tables import ExportedTable
 from ..tabular.findings import Differences, Findings, comparable, row_ids
 from ..tabular.shape import DELETED_SLOT, Values
-from .cursors import Cursors
+from .cursors import read_cursors
 from .dataset import Dataset
 from .ledger import read_ledger
 from .rows import record_rows
@@ -51,9 +51,16 @@ class WarehouseInspector:
         self._dataset = Dataset(target)
         self._worker = Worker(once=True)
         self._snapshots: dict[ResourceId, _Snapshot] = {}
+        try:
+            self._open(target, capture)
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, target: Target, capture: str | None) -> None:
         with self._dataset.connected():
             self._catalog = self._dataset.read_catalog()
-            self._cursors = Cursors(self._dataset.read_state(self._catalog.pipeline_name))
+            _, self._cursors = read_cursors(self._dataset, self._catalog)
         place = f"the dataset {target.dataset} of {target.label}"
         if not self._catalog.capture:
             raise NoDatabase(

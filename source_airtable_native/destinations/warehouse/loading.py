@@ -9,7 +9,6 @@ from dlt.common.schema import Schema
 from ..tabular.shape import Values
 from .catalog import Catalog
 from .dataset import Dataset
-from .table import WarehouseTable
 
 TableRows = Mapping[str, Iterable[list[Values]]]
 """Rows, some at a time, by the name of their table."""
@@ -41,10 +40,3 @@ def load(dataset: Dataset, catalog: Catalog, rows: TableRows, state: Any = None)
     catalog.note_stored(rows)
     for name in rows:
         catalog.tables[name].present = True
-
-
-def store_definition(dataset: Dataset, catalog: Catalog, table: WarehouseTable) -> None:
-    """Stores what the catalog says of a table, without touching the table."""
-    catalog.note_stored([table.name])
-    catalog.begin_revision()
-    load(dataset, catalog, {})

@@ -21,8 +21,8 @@ class _Types(MysqlVariantTypeMapper):
         return mysql.LONGTEXT(charset="utf8mb4")
 
 
-def mysql_destination(url: str) -> Any:
-    """The destination for a URL. A dataset is a database there, so the URL need not name one."""
+def mysql_destination(url: str) -> tuple[Any, str]:
+    """The destination for a URL, and its label. A dataset is a database there, so the URL need name none."""
     try:
         parts: URL = make_url(f"mysql+pymysql://{url.partition('://')[2]}")
     except (ArgumentError, ValueError):
@@ -32,4 +32,5 @@ def mysql_destination(url: str) -> Any:
     credentials = parts.set(database=parts.database or "information_schema").render_as_string(
         hide_password=False
     )
-    return dlt.destinations.sqlalchemy(credentials, create_primary_keys=True, type_mapper=_Types)
+    destination = dlt.destinations.sqlalchemy(credentials, create_primary_keys=True, type_mapper=_Types)
+    return destination, f"mysql://{parts.host}:{parts.port or 3306}"

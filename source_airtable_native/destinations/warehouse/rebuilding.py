@@ -18,7 +18,7 @@ from ..tabular.shape import Values
 from ..tabular.values import as_ascii_json
 from .catalog import Catalog
 from .dataset import Dataset
-from .loading import load, store_definition
+from .loading import load
 from .table import WarehouseTable, plain_table
 
 log = logging.getLogger(__name__)
@@ -41,19 +41,29 @@ def rebuild(dataset: Dataset, catalog: Catalog, table: WarehouseTable) -> None:
         )
         load(dataset, catalog, {backup.name: in_groups(copies)})
         table.is_rebuilding = True
-        store_definition(dataset, catalog, table)
+        _store_definition(dataset, catalog, table, backup)
 
     dataset.drop(catalog, [table.name])
+    table.found_names = set()
     retyped = take_awaited_kinds(table)
     catalog.begin_revision()
     rows = (_converted(table, orjson.loads(row["cells"])) for row in dataset.rows(catalog, backup))
     load(dataset, catalog, {table.name: in_groups(rows)})
     table.is_rebuilding = False
-    store_definition(dataset, catalog, table)
+    _store_definition(dataset, catalog, table, backup)
     dataset.drop(catalog, [backup.name])
     catalog.forget(backup.name)
     for name in retyped:
         log.info("Column %s.%s has its field's new type.", table.name, name)
+
+
+def _store_definition(
+    dataset: Dataset, catalog: Catalog, table: WarehouseTable, backup: WarehouseTable
+) -> None:
+    """Stores what the catalog says of a table, without touching it. dlt skips a load that names no table."""
+    catalog.note_stored([table.name])
+    catalog.begin_revision()
+    load(dataset, catalog, {backup.name: ()})
 
 
 def take_awaited_kinds(table: WarehouseTable) -> list[str]:

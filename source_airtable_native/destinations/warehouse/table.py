@@ -1,7 +1,7 @@
 """One table in a warehouse: its definition for dlt, and its rows on the way there and back."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ import orjson
 
 from ...airtable.responses import Json
 from ..tabular.columns import Column
+from ..tabular.names import snake_case_or_id
 from ..tabular.shape import DELETED_SLOT, Shape, Values
 from ..tabular.values import CURRENCY_DIGITS, CURRENCY_SCALE
 
@@ -54,7 +55,14 @@ class WarehouseTable(Shape):
     descriptions: dict[str, str] = field(default_factory=dict)
     """By slot, with the table's own under the empty one."""
     present: bool = False
-    """Whether it exists. It is not stored."""
+    found_names: set[str] = field(default_factory=set)
+    """Whether it exists, and the columns that it was last found to have. These two are not stored."""
+
+    def storable_stem(self, stem: str, field_id: str) -> str:
+        return storable_stem(stem, field_id)
+
+    def existing_names(self) -> Iterable[str]:
+        return self.found_names
 
     def can_hold(self, value: Any) -> bool:
         return not _UNSAFE_TEXT.search(orjson.dumps(value).replace(_BACKSLASHES, b""))
@@ -118,6 +126,12 @@ class WarehouseTable(Shape):
 
 
 _STORED = ("resource_id", "generation", "losses", "written_under", "is_rebuilding", "is_gone")
+
+
+def storable_stem(stem: str, airtable_id: str) -> str:
+    """A name without the rare letters beyond U+FFFF, which MySQL allows in none."""
+    shortened = re.sub("[\U00010000-\U0010ffff]", "", stem)
+    return stem if shortened == stem else snake_case_or_id(shortened, "field", airtable_id)
 
 
 def plain_table(name: str, kinds: Mapping[str, str]) -> WarehouseTable:

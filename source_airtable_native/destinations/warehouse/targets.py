@@ -10,7 +10,6 @@ import dlt
 from dlt.common.destination import Destination
 
 from ...errors import SettingsError, missing_extra
-from ...safe_text import without_secrets
 from ..errors import NoDatabase
 from ..urls import scheme_of
 from .runtime import keep_telemetry_off, using_dlt
@@ -62,7 +61,8 @@ def target_of_url(url: str, dataset: str | None, *, read_only: bool) -> Target:
         from .mysql import mysql_destination
     except ImportError:
         raise missing_extra("MySQL", "dlt") from None
-    return Target(mysql_destination(url), dataset, without_secrets(url.partition("?")[0]))
+    destination, label = mysql_destination(url)
+    return Target(destination, dataset, label)
 
 
 def target_of_pipeline(pipeline: Any, table_format: str | None) -> Target:

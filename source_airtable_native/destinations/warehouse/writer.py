@@ -4,6 +4,7 @@ import logging
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from dlt.common.schema import Schema
@@ -20,7 +21,7 @@ from ..tabular.file_rows import FILE_KINDS, file_rows, stored_files
 from ..tabular.shape import DELETED_SLOT, Values
 from ..tabular.values import timestamp
 from .catalog import Catalog
-from .cursors import Cursors
+from .cursors import Cursors, read_cursors
 from .dataset import Dataset
 from .ledger import read_ledger
 from .loading import TableRows, extract, load
@@ -56,14 +57,19 @@ class WarehouseWriter:
         self._declared: set[ResourceId] = set()
         self._new_counts = defaultdict[ResourceId, Counter[str]](Counter)
         self._settled: Cursors
+        self._state_holder: str | None = None
         self._largest_state = 0
 
     def open(self) -> None:
         """Reads the catalog and the cursors."""
         with self._dataset.connected():
             self._largest_state = self._dataset.largest_state()
-            writer_before = self._read_catalog()[0]
-            self._settled = Cursors(self._dataset.read_state(writer_before))
+            self._read_catalog()
+            self._state_holder, self._settled = read_cursors(self._dataset, self.catalog)
+        self._claim()
+        for resource_id in self._settled.entries:
+            if not self.catalog.of(ResourceId.parse(resource_id)):  # dlt's own drop command leaves the state.
+                self._settled.request_scan(resource_id)
         self._note_unfinished_loads()
 
     def close(self) -> None:
@@ -100,9 +106,8 @@ class WarehouseWriter:
 
     @property
     def has_new_choices(self) -> bool:
-        """Whether the choice of tables or fields has changed, which must be stored before any row is."""
-        keys = ("tables", "exclusions", "catalog")
-        return any(self.cursors.common.get(key) != self._settled.common.get(key) for key in keys)
+        """Whether the choice of tables or fields has changed, which is stored at once."""
+        return self.cursors.choices != self._settled.choices
 
     def settle(self) -> None:
         """Keeps the gathered cursors even if a later load fails. They go with the next that works."""
@@ -132,7 +137,9 @@ class WarehouseWriter:
         self._declared.clear()
         self.cursors = self._settled.copy()
         with self._dataset.connected():
-            return self._read_catalog()[1]
+            damaged = self._read_catalog()
+        self._claim()
+        return damaged
 
     def stored_entry(self, resource_id: ResourceId) -> Json:
         """A binding's entry as it is stored, for the binding to start again from."""
@@ -148,21 +155,24 @@ class WarehouseWriter:
         finally:
             self.catalog.purging = None
 
-    def _read_catalog(self) -> tuple[str | None, set[ResourceId]]:
-        """Returns the pipeline that wrote last, and the bindings whose tables are damaged."""
+    def _read_catalog(self) -> set[ResourceId]:
+        """Returns the bindings whose tables are damaged."""
         catalog = self._dataset.read_catalog()
         if catalog.capture not in (None, self._capture):
             raise SettingsError(
                 f"The dataset {self._dataset.target.dataset} holds capture {catalog.capture}, and a dataset "
                 f"holds only one. Name this capture so, or give it another dataset with --schema."
             )
-        writer_before = catalog.pipeline_name
-        catalog.capture = self._capture
-        catalog.pipeline_name = self._dataset.target.pipeline_name
-        catalog.soft_deletes |= self._soft_deletes
-        damaged = catalog.audit(self._dataset.column_names(catalog, catalog.tables))
         self.catalog = catalog
-        return writer_before, damaged
+        return catalog.audit(self._dataset.column_names(catalog, catalog.tables))
+
+    def _claim(self) -> None:
+        """Notes in the catalog who writes now."""
+        self.catalog.capture = self._capture
+        self.catalog.pipelines = list(
+            dict.fromkeys(filter(None, (self._dataset.target.pipeline_name, self._state_holder)))
+        )
+        self.catalog.soft_deletes |= self._soft_deletes
 
     def _note_unfinished_loads(self, only: str | None = None) -> None:
         """A load that was cut short may have left rows of fields or settings that the state lacks."""
@@ -192,15 +202,20 @@ class WarehouseWriter:
         table = catalog.of(binding.id)
         if table and table.is_rebuilding:
             rebuild(dataset, catalog, table)
-        has_second_column = catalog.declare(
-            binding, self._schemas[binding.id], self._is_foreign, timestamp(now)
+        names_before = {column.name for column in table.columns.values()} if table else set()
+        declare = partial(
+            catalog.declare, binding, self._schemas[binding.id], self._is_foreign, timestamp(now)
         )
+        has_second_column = declare()
         table = catalog.of(binding.id)
         assert table is not None
         if not table.present:
             take_awaited_kinds(table)
         elif has_second_column or any(column.awaited_kind for column in table.columns.values()):
+            # A new column that the destination refuses must not keep the table from coming back.
+            table.columns = {slot: each for slot, each in table.columns.items() if each.name in names_before}
             rebuild(dataset, catalog, table)
+            declare()
 
     def _is_foreign(self, name: str) -> bool:
         """A kill can leave an empty table of ours that the catalog does not list."""
@@ -238,6 +253,7 @@ class WarehouseWriter:
         # What is left of an earlier table of that name may have other types.
         self._dataset.drop(catalog, [name for name in rows if not catalog.tables[name].present])
         self.cursors.run = self._run
+        catalog.choices = self.cursors.choices
         return rows
 
     def _note_loaded(self) -> None:

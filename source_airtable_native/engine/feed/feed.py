@@ -120,6 +120,8 @@ class Feed:
                 raise Refused("Airtable has skipped some payloads.")
             if any(payload.schema_changed for payload in page.payloads):
                 self._schema.expire()
+            if self._keeper.pings:
+                self._keeper.pings.note_payloads(self._base_id, [payload.time for payload in page.payloads])
             behind = self._hand_out(page, first, began, tables)
             if not page.has_more:
                 return

@@ -8,7 +8,7 @@ from typing import Literal
 from ...airtable.schema import Schema, Table
 from ...settings.models import Resource
 from ...settings.resource_id import ResourceId
-from ..pins import Pins, find_namesake, pinned
+from ..pins import Pins, pinned, table_named
 from .derivation import Derivation, Form
 
 Setting = Literal["exclude_fields", "hash_fields"]
@@ -132,8 +132,11 @@ class Privacy:
     def _decide(self, base_id: str, tables: Schema) -> BasePrivacy:
         sources = _Sources()
         for resource_id, resource in self._by_base[base_id]:
-            table = tables.get(resource_id.table_id) or find_namesake(resource.name, resource_id, tables)
-            sources.add(resource, table, self._pins_of(resource_id))
+            own = tables.get(resource_id.table_id)
+            namesake = table_named(resource.name, resource_id, tables)
+            sources.add(resource, own or namesake, self._pins_of(resource_id))
+            if own and namesake and namesake.id != own.id:  # The name has passed to another table.
+                sources.add(resource, namesake, self._pins_of(resource_id))
         derivation = Derivation(tables)
         derived, derived_as_text = sources.find_derived(derivation)
         for resource_id, _ in self._by_base[base_id]:

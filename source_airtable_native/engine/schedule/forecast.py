@@ -97,7 +97,8 @@ def _shared_calls(bindings: list[tuple[Load, Intervals]]) -> dict[Purpose, float
     )
     if with_feed:
         interval = min(intervals.sync for _, intervals in with_feed)
-        schema_reads = max(schema_reads, MONTH / (math.ceil(schema_lifetime(interval) / interval) * interval))
+        lifetime = schema_lifetime(interval, all(load.is_pinged for load, _ in with_feed))
+        schema_reads = max(schema_reads, MONTH / (math.ceil(lifetime / interval) * interval))
     webhook_checks = min(payload_reads + schema_reads, MONTH / DAY)
     return {Purpose.FEED: payload_reads + webhook_checks, Purpose.SCHEMA: schema_reads}
 

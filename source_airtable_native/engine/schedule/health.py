@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from ...errors import ConnectorError, Failure
 from ...safe_text import and_more
-from ...settings.resource_id import ResourceId
+from ...settings.resource_id import ResourceId, without_table_id
 from ..files.notices import expiry_notice
 
 log = logging.getLogger(__name__)
@@ -45,9 +45,14 @@ class HealthBoard:
         previous = self.failures.get(resource_id)
         self.failures[resource_id] = failure
         if not previous or str(previous.error) != str(failure.error):
-            log.warning(
-                "%s %s. %s", failure.name, "is skipped" if self._once else "is waiting", failure.error
-            )
+            outcome = "is skipped" if self._once else "is waiting"
+            fields = {
+                "event": "failed",
+                "table": without_table_id(name),
+                "id": failure.id,
+                "temporary": error.temporary,
+            }
+            log.warning("%s %s. %s", name, outcome, error, extra={"fields": fields})
             self._report()
 
     def note_success(self, resource_id: ResourceId | None, now: float) -> None:

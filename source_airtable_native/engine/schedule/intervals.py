@@ -13,16 +13,19 @@ _USUAL_INTERVALS = {
     ReadMode.FULL_REFRESH: 15 * MINUTE,
     ReadMode.LISTING: HOUR,
 }
+_PINGED_INTERVALS = _USUAL_INTERVALS | {ReadMode.FEED: HOUR, ReadMode.LISTING: 2 * HOUR}
 
 
-def usual_interval(setting: str | None, mode: ReadMode) -> float:
+def usual_interval(setting: str | None, mode: ReadMode, is_pinged: bool = False) -> float:
     """The seconds between two syncs while the budget slows nothing."""
-    return max(1.0, parse_duration(setting)) if setting else _USUAL_INTERVALS[mode]
+    if setting:
+        return max(1.0, parse_duration(setting))
+    return (_PINGED_INTERVALS if is_pinged else _USUAL_INTERVALS)[mode]
 
 
-def schema_lifetime(interval: float) -> float:
+def schema_lifetime(interval: float, is_pinged: bool = False) -> float:
     """For how long a table with the feed relies on a schema. Not every change to one yields a payload."""
-    return min(max(HOUR, 12 * interval), DAY) - MINUTE
+    return min(max(HOUR, (2 if is_pinged else 12) * interval), DAY) - MINUTE
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,7 @@ import logging
 import math
 import zlib
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -15,6 +15,9 @@ from ...errors import ConnectorError, as_connector_error
 from ...settings.durations import HOUR, parse_duration
 from ...settings.models import DEFAULT_SCHEDULE
 from ...settings.resource_id import RECORDS
+from ..feed.pings import Pings
+from ..progress import BindingProgress, Reading
+from ..read_mode import ReadMode
 from ..state.ledger import Ledger, Tally
 from ..table.facts import scan_request, schedule_due
 from ..table.strategy import ScanReason
@@ -64,14 +67,18 @@ class Scheduling:
     sizes: BaseSizes
     once: bool
     needs_schemas: bool
+    pings: Pings | None
 
 
 class BindingLoop:
     """Syncs one binding again and again. Whatever goes wrong in it stops no other, except a bad token."""
 
     def __init__(self, reader: Reader, scheduling: Scheduling) -> None:
-        self.links_changed = asyncio.Event()
-        """Set when a record has changed that the binding's records link to."""
+        self.woken = asyncio.Event()
+        """Set after a ping, or when a record has changed that the binding's records link to."""
+        self._changes = 0
+        self._failures = 0
+        self._pinged_since: float | None = None
         self._reader = reader
         self._ledger = reader.ledger
         self._binding = reader.ledger.binding
@@ -100,19 +107,40 @@ class BindingLoop:
                 await self._attempt(self._start)
         while not self._shared.once:
             self._save()
-            since = await self._timetable.sleep_until(self._due, self.links_changed)
-            if since is None:
-                await self._follow_links()
-            else:
+            since = await self._timetable.sleep_until(self._due, self.woken)
+            if since is not None:
                 await self._attempt(partial(self._sync, since))
+            elif self._pinged_since is not None:
+                await self._follow_ping(self._pinged_since)
+            else:
+                await self._follow_links()
         await self.finish()
+
+    def progress(self) -> BindingProgress:
+        """What the binding is doing. It may be called from another thread."""
+        tally = self._ledger.tally
+        return BindingProgress(
+            id=str(self._binding.id),
+            name=self._binding.name,
+            reading=Reading(tally.read, tally.expected, self._clock() - tally.began) if tally.busy else None,
+            last_success=self._health.synced_at,
+            changes=self._changes,
+            failures=self._failures,
+            is_failing=bool(self._health.problem),
+        )
+
+    def note_ping(self, since: float) -> None:
+        """Has a table with the feed sync now. A read of the payloads from `since` on is fresh enough."""
+        if self._entry.reading.mode is ReadMode.FEED:
+            self._pinged_since = since
+            self.woken.set()
 
     async def finish(self) -> None:
         """Ends a single run, once everything is stored and no linked record is left to read."""
         while True:
             self._save()
             await self._ledger.wait_until_stored()  # A refusal restarts the loop, so it must still run.
-            if not self.links_changed.is_set():
+            if not self.woken.is_set():
                 return
             await self._follow_links()
 
@@ -145,7 +173,7 @@ class BindingLoop:
         ledger = self._ledger
         health = self._health
         health.round_at = self._timetable.join_round(self._binding.id, since or self._clock())
-        ledger.tally = Tally(busy=True)
+        ledger.tally = Tally(busy=True, began=self._clock())
         try:
             await self._reader.sync(since)
             ledger.check_room()
@@ -157,18 +185,40 @@ class BindingLoop:
             memory = _COST_MEMORY if not attempt.is_first_load else 0
             health.sync_cost = round(memory * health.sync_cost + (1 - memory) * cost, 2)
         self._note_success()
+        self._changes += ledger.tally.sent
+        has_rechecks = self._entry.feed.recheck_later or self._entry.feed.recheck_next
+        if self._shared.pings and has_rechecks and self._timetable.loads[self._binding.id].is_pinged:
+            self._shared.pings.look_again(self._binding.id.base_id)
+        counts = {"changes": ledger.tally.sent, "calls": attempt.calls.total()}
         if attempt.is_first_load:
-            log.info("Loaded %s: %s in all.", self._binding.name, f"{len(ledger.digests):,}")
+            extra = self._binding.log_fields("loaded", **counts)
+            log.info("Loaded %s: %s in all.", self._binding.name, f"{len(ledger.digests):,}", extra=extra)
             self._shared.board.note_expiring(self._binding.name, ledger.tally.expiring)
         elif ledger.tally.sent:
-            log.info("Updated %s: %s changed.", self._binding.name, f"{ledger.tally.sent:,}")
+            extra = self._binding.log_fields("updated", **counts)
+            log.info("Updated %s: %s changed.", self._binding.name, f"{ledger.tally.sent:,}", extra=extra)
+
+    async def _follow_ping(self, since: float) -> None:
+        pings = self._shared.pings
+        assert pings is not None
+
+        async def follow(attempt: Attempt) -> None:
+            attempt.is_exempt = False  # A stated interval says nothing of pings.
+            try:
+                await self._sync(since, attempt)
+            finally:
+                pings.note_cost(self._binding.id.base_id, attempt.calls.total())
+
+        self._pinged_since = None
+        if not self._health.problem and self._clock() >= self._not_before:
+            await self._attempt(follow)
 
     async def _follow_links(self) -> None:
         async def follow(attempt: Attempt) -> None:
             await self._reader.follow_links()
             self._health.sync_cost += (1 - _COST_MEMORY) * attempt.calls.total()
 
-        self.links_changed.clear()
+        self.woken.clear()
         if not self._health.problem:
             await self._attempt(follow)
 
@@ -186,6 +236,7 @@ class BindingLoop:
     def _note_failure(self, error: ConnectorError, cost: int) -> None:
         health = self._health
         now = self._clock()
+        self._failures += 1
         health.problem = str(error)
         health.problem_is_temporary = error.temporary
         if health.failing_since is None or health.failing_since > now:
@@ -255,9 +306,14 @@ class BindingLoop:
         return has_own_schedule and schedule_due(self._entry.reading, resource, now) <= now
 
     def _weigh(self) -> None:
-        self._timetable.weigh(
-            self._binding.id, load_of(self._binding.id, self._binding.resource, self._entry)
-        )
+        resource_id = self._binding.id
+        load = load_of(resource_id, self._binding.resource, self._entry)
+        pings = self._shared.pings
+        if pings and (
+            resource_id.kind.is_metadata or (load.mode is ReadMode.FEED and pings.work(resource_id.base_id))
+        ):
+            load = replace(load, is_pinged=True)
+        self._timetable.weigh(resource_id, load)
         self._shared.sizes.note(self._binding.id, self._entry)
 
     def _save(self) -> None:

@@ -42,11 +42,13 @@ class Load:
     """The measured calls of one sync, apart from scans. It includes the shared reads that it set off."""
     can_poll: bool = True
     reads_clock: bool = False
+    is_pinged: bool = False
+    """Whether pings announce its changes, so that its interval is only a safeguard."""
 
     @property
     def usual(self) -> float:
         """The seconds between two syncs while the budget slows nothing."""
-        return usual_interval(self.interval, self.mode)
+        return usual_interval(self.interval, self.mode, self.is_pinged)
 
     @property
     def has_own_timing(self) -> bool:

@@ -65,7 +65,8 @@ class BudgetReporter:
 
         notice = limit_notice(budget.limit.calls, budget.limit.why, list(budget.uncapped_bases))
         if notice != self._logged_limit:
-            log.info("%s Idle, this capture makes about %s calls a month.", notice, f"{common.forecast:,}")
+            idle = f" While nobody edits, this takes about {common.forecast:,} calls a month."
+            log.info("%s%s", notice, "" if self._once else idle)
             self._logged_limit = notice
             common.spending.logged_limit = notice
         slowdown = self._slowdown(intervals)

@@ -85,7 +85,7 @@ class Timetable:
             load = replace(load, interval=None)  # A single run goes by the scheduler, and not by intervals.
         before = self.loads.get(key)
         self.loads[key] = load
-        if before is None or (before.mode, before.interval) != (load.mode, load.interval):
+        if before is None or (before.mode, before.usual) != (load.mode, load.usual):
             self._intervals.pop(key, None)
 
     def keep_only(self, keys: Collection[Key]) -> None:

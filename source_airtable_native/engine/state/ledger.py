@@ -33,6 +33,9 @@ class Tally:
     expiring: int = 0
     """The attachments of a first load whose files are not copied."""
     busy: bool = False
+    began: float = 0
+    expected: int | None = None
+    """About how many records it will read, if it is a scan."""
 
 
 class Ledger:

@@ -239,6 +239,12 @@ class WebhookState(BaseModel):
 
     hook: str = ""
     """The webhook's id."""
+    is_adopted: bool = False
+    """Whether another capture created it, and may still read it."""
+    url: str = ""
+    """Where its pings go, if it sends any."""
+    secret: str = ""
+    """The key of their signatures, in base 64. It gives no access to Airtable."""
     refusal: str = ""
     """Why there is none."""
     checked_at: float | None = None
@@ -326,6 +332,8 @@ class Common(BaseModel):
     spending: Spending = Spending()
     files: FileSummary = FileSummary()
     discovery: DiscoveryProgress = DiscoveryProgress()
+    runs_once: bool = False
+    """Whether the last run was a single one, so that a scheduler and no interval decides when the next is."""
     stopped: str = ""
     """Why the last run failed as a whole."""
 

@@ -95,7 +95,8 @@ class TableReader:
         self._feed_is_current = await self._feed.refresh(since, may_wait=may_wait) if self._feed else False
         if self.ledger.entry.health.problem:
             self._rechecks.abandon_backlog()
-        lifetime = schema_lifetime(self._intervals().sync) if self._feed_is_current else 0
+        is_pinged = self._timetable.loads[self.ledger.binding.id].is_pinged
+        lifetime = schema_lifetime(self._intervals().sync, is_pinged) if self._feed_is_current else 0
         await self._with_fresh_schema(await self._project(since, lifetime), self._take_steps)
 
     def _intervals(self) -> Intervals:
@@ -214,7 +215,13 @@ class TableReader:
     async def _begin_scan(self, intake: Intake, reason: ScanReason) -> None:
         is_routine = reason is ScanReason.FULL_REFRESH
         level = logging.DEBUG if is_routine else logging.INFO
-        log.log(level, "Scanning %s, because %s.", self.ledger.binding.name, reason.value)
+        log.log(
+            level,
+            "Scanning %s, because %s.",
+            self.ledger.binding.name,
+            reason.value,
+            extra=self.ledger.binding.log_fields("scanning", reason=reason.name.lower()),
+        )
         # These are stored with the scan's first commit. From then on the scan is owed until it ends.
         reading = self._reading
         if reason is not ScanReason.UNFINISHED:

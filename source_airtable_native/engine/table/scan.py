@@ -30,6 +30,8 @@ class _SliceFailed(Exception):
 async def scan(intake: Intake, progress: Scan) -> None:
     """Goes on from the slices that `progress` has done, and notes each further one there."""
     await intake.ledger.read_back()
+    unread_share = 1 - len(progress.done) / (progress.slices or 1)
+    intake.ledger.tally.expected = round(len(intake.ledger.digests) * unread_share) or None
     if not progress.slices:
         progress.slices = _count_slices(intake, intake.ledger.pages)
     if progress.slices == 1:
@@ -65,6 +67,8 @@ async def _walk(intake: Intake, progress: Scan, *, may_slice: bool) -> None:
                 continue
             estimate = await _estimate_pages(intake, record_ids, pages_read)
             needs_estimate = estimate is None
+            if estimate and estimate > 1.5 * expected_pages:
+                intake.ledger.tally.expected = round(estimate * len(record_ids))
             # What was read so far will be read again, since the order proves nothing. That must pay.
             if estimate and estimate > max(1.5 * expected_pages, 5 * pages_read):
                 progress.slices = _count_slices(intake, estimate, own_walks=1)
