@@ -256,6 +256,25 @@ def test_verify_finds_and_repairs_rows_that_were_changed_by_hand(story, warehous
 
 
 @only_duckdb
+@pytest.mark.parametrize("every", [None, 10**9], ids=["running", "once"])
+def test_the_scheduled_scan_repairs_rows(story, warehouse, every):
+    table = story.table(PLAIN, 3)
+    deleted, edited, untouched = table.records
+    story.host.every = every
+    story.capture(table, interval="PT12H")
+    before = by_name(warehouse)["Item 2"]
+    warehouse.sql(f"DELETE FROM shop__items WHERE id = '{deleted}'")
+    warehouse.sql(f"UPDATE shop__items SET qty = 99 WHERE id = '{edited}'")
+
+    story.wait(15 * HOUR)
+    if every:
+        assert story.sync().tables[0].repaired == 1
+
+    story.assert_exact(table)
+    assert by_name(warehouse)["Item 2"] == before and before["id"] == untouched
+
+
+@only_duckdb
 def test_a_table_whose_rows_are_refused_stops_no_other(story, warehouse):
     refused, other = (story.table(PLAIN, 2, name) for name in ("Items", "Others"))
     story.bind(refused, other)

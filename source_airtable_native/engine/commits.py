@@ -1,7 +1,7 @@
 """Commits, and the queue that carries them to the destination."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -69,6 +69,8 @@ class Commit:
     """Roughly how many bytes of memory the documents take."""
     unchanged: list[Json] = field(default_factory=list)
     """Whole records that the destination should hold already."""
+    unchanged_digests: Mapping[str, str] = field(default_factory=dict)
+    """Their digests, by record id."""
     ends_check: bool = False
     """Whether a scan that gave all unchanged records has just ended."""
     reserves_calls: bool = False

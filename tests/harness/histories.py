@@ -7,6 +7,7 @@ be played, and a failing history can be shortened by leaving steps out.
 import random
 from collections import Counter, defaultdict
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -662,14 +663,15 @@ class World:
 
     def edit_row(self, which, record, kind):
         table = pick(self.tables, which)
-        name = self.database and not self.is_warehouse and self.story.binding(table).collection.name()
+        name = self.database and self.story.binding(table).collection.name()
         record = pick(table.records, record)
         if name and record:
             sql = pick([f"DELETE FROM {name}", f"UPDATE {name} SET created_time = NULL"], kind)
             if kind % 3 == 0 and "name" in self.story.binding(table).collection.column_names():
                 sql = f"UPDATE {name} SET name = 'by hand'"
             if self.story.binding(table).collection.column_names():
-                query(self.database, sql if kind % 10 == 0 else f"{sql} WHERE id = '{record}'")
+                run = self.database.sql if self.is_warehouse else partial(query, self.database)
+                run(sql if kind % 10 == 0 else f"{sql} WHERE id = '{record}'")
                 self.owed_tables.add(table)
                 self.has_edited_rows = True
 

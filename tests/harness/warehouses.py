@@ -155,6 +155,9 @@ class WarehouseCopy:
     def name(self):
         return (self.definition() or {}).get("name")
 
+    def column_names(self):
+        return list(self.warehouse.types(self.name()))
+
     def reset(self):
         if name := self.name():
             self.warehouse.drop(name)

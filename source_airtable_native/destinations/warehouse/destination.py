@@ -22,7 +22,7 @@ from .targets import Target
 from .writer import WarehouseWriter
 
 WAREHOUSE_FORM = DocumentForm(
-    by_field_id=True, whole_records=True, needs_base_name=True, in_large_batches=True
+    by_field_id=True, whole_records=True, needs_base_name=True, checks_rows=True, in_large_batches=True
 )
 
 

@@ -1,11 +1,8 @@
 """Reads a dataset for `status`, `export` and `verify`. It never writes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-
-import orjson
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
@@ -19,28 +16,16 @@ from ...settings.resource_id import ResourceId
 from ..blocking import Worker
 from ..errors import NoDatabase
 from ..export.tables import ExportedTable
-from ..tabular.findings import Differences, Findings, comparable, row_ids
+from ..tabular.findings import Differences, Findings, row_ids
 from ..tabular.shape import DELETED_SLOT, Values
 from .cursors import read_cursors
 from .dataset import Dataset
-from .ledger import read_ledger
-from .rows import record_rows
+from .snapshot import Snapshot
 from .table import DIGEST_SLOT, WarehouseTable
 from .targets import Target
 from .writer import read_files
 
 _ROUNDING = 2  # seconds, of a record's created time and of Airtable's clock
-
-
-@dataclass
-class _Snapshot:
-    """A table as one query found it. It takes memory for each id, and none for the cells."""
-
-    ledger: dict[str, str] = field(default_factory=dict)
-    hashes: dict[str, int | None] = field(default_factory=dict)
-    """Of each row's cells, or None where several rows have that id."""
-    unaccounted: set[str] = field(default_factory=set)
-    """The ids of the rows that have no digest, and are not soft-deleted."""
 
 
 class WarehouseInspector:
@@ -50,7 +35,7 @@ class WarehouseInspector:
         self.findings: dict[ResourceId, Findings] = {}
         self._dataset = Dataset(target)
         self._worker = Worker(once=True)
-        self._snapshots: dict[ResourceId, _Snapshot] = {}
+        self._snapshots: dict[ResourceId, Snapshot] = {}
         try:
             self._open(target, capture)
         except BaseException:
@@ -117,15 +102,14 @@ class WarehouseInspector:
         unsynced = {
             key for key, digest in commit.change.digests.items() if snapshot.ledger.get(key) != digest
         }
+        equal_ids = snapshot.equal_ids(documents)
         found = Differences()
-        for (key, row_id), document, wanted in zip(
-            live, documents, self._hashes(resource_id, documents), strict=True
-        ):
-            if row_id not in snapshot.hashes:
+        for (key, row_id), document in zip(live, documents, strict=True):
+            if not snapshot.has_row(row_id):
                 found.missing.add(row_id)
                 if self._must_have_been_synced(commit.binding, document, snapshot):
                     unsynced.discard(key)
-            elif snapshot.hashes[row_id] != wanted:
+            elif row_id not in equal_ids:
                 found.different.add(row_id)
         return self.findings.setdefault(resource_id, Findings()).add(commit, found, unsynced)
 
@@ -149,32 +133,13 @@ class WarehouseInspector:
     def _tuples(self, table: WarehouseTable, slots: list[str]) -> Iterator[tuple[object, ...]]:
         return (tuple(map(row.get, slots)) for row in self._rows(table))
 
-    def _snapshot(self, resource_id: ResourceId) -> _Snapshot:
-        if resource_id in self._snapshots:
-            return self._snapshots[resource_id]
-        snapshot = _Snapshot()
-        if table := self._catalog.of(resource_id):
-            for row in self._rows(table):
-                row_id = row["id"]
-                snapshot.hashes[row_id] = None if row_id in snapshot.hashes else _hash(table, row)
-                ledger_part = read_ledger([row], None)
-                snapshot.ledger |= ledger_part
-                if not ledger_part and DELETED_SLOT not in row:
-                    snapshot.unaccounted.add(row_id)
-        self._snapshots[resource_id] = snapshot
-        return snapshot
+    def _snapshot(self, resource_id: ResourceId) -> Snapshot:
+        if resource_id not in self._snapshots:
+            table = self._catalog.of(resource_id)
+            self._snapshots[resource_id] = Snapshot(table, self._rows(table) if table else ())
+        return self._snapshots[resource_id]
 
-    def _hashes(self, resource_id: ResourceId, documents: list[Json]) -> list[int]:
-        """What the records' rows should hash to. A field without a column makes its record differ."""
-        table = self._catalog.of(resource_id)
-        if not table:
-            return [0] * len(documents)
-        rows = record_rows(table, documents)
-        for slot in set().union(*rows) - table.columns.keys():
-            table.add_column(slot, slot.lower(), "json")
-        return [_hash(table, row) for row in table.fit_all(rows)]
-
-    def _must_have_been_synced(self, binding: Binding, document: Json, snapshot: _Snapshot) -> bool:
+    def _must_have_been_synced(self, binding: Binding, document: Json, snapshot: Snapshot) -> bool:
         """A deleted row takes its digest with it, so only its record's age tells it from a new one."""
         entry = Entry.load(self._cursors.entries.get(str(binding.id), {}), {})
         read_until = entry.feed.position.at if entry.feed.position else entry.reading.cursor
@@ -184,12 +149,3 @@ class WarehouseInspector:
         age = read_until - datetime.fromisoformat(document["createdTime"]).timestamp()
         has_lost_rows = len(snapshot.ledger) < self._cursors.rows.get(self.table_name(binding.id) or "", 0)
         return age >= -_ROUNDING if has_lost_rows else age > OVERLAP and not binding.resource.filtered
-
-
-def _hash(table: WarehouseTable, row: Values) -> int:
-    cells = {}
-    for slot, value in row.items():
-        if slot not in ("_synced_at", DIGEST_SLOT):
-            column = table.columns[slot]
-            cells[slot] = comparable(value, column.kind, False, column.shows_urls)
-    return hash(orjson.dumps(cells, default=str, option=orjson.OPT_SORT_KEYS))

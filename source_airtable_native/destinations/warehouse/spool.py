@@ -51,6 +51,13 @@ class Spool:
                 (id, key, digest, document and orjson.loads(document)) for id, key, digest, document in rows
             ]
 
+    def ids(self, resource: str) -> set[str]:
+        """The ids of one binding's records."""
+        return {
+            row_id
+            for (row_id,) in self._database.execute("SELECT id FROM spool WHERE resource = ?", (resource,))
+        }
+
     def deleted_without_document(self, resource: str) -> list[str]:
         """The ids of the deleted records whose last values only the destination has."""
         sql = "SELECT id FROM spool WHERE resource = ? AND document IS NULL"

@@ -21,6 +21,7 @@ from ..tabular.file_rows import FILE_KINDS, file_rows, stored_files
 from ..tabular.shape import DELETED_SLOT, Values
 from ..tabular.values import timestamp
 from .catalog import Catalog
+from .checks import RowChecks
 from .cursors import Cursors, read_cursors
 from .dataset import Dataset
 from .ledger import read_ledger
@@ -42,7 +43,7 @@ class WarehouseWriter:
 
     def __init__(self, dataset: Dataset, capture: str, soft_deletes: bool) -> None:
         self.counts = defaultdict[ResourceId, Counter[str]](Counter)
-        """Stored documents by their `op`, and `errored` and `mismatched` cells."""
+        """Stored documents by their `op`, `errored` and `mismatched` cells, and `repaired` rows."""
         self.catalog: Catalog
         self.cursors: Cursors
         """With all changes that have been gathered."""
@@ -52,6 +53,7 @@ class WarehouseWriter:
         self._run = secrets.token_hex(8)
         self._loads = 0
         self._spool = Spool()
+        self._checks = RowChecks(dataset, self._spool)
         self._files: dict[str, FileChange] = {}
         self._schemas: dict[ResourceId, TableSchema | None] = {}
         self._declared: set[ResourceId] = set()
@@ -132,6 +134,7 @@ class WarehouseWriter:
     def discard(self) -> set[ResourceId]:
         """Forgets what has been gathered, after a failure. Returns the bindings whose tables are damaged."""
         self._spool.clear()
+        self._checks = RowChecks(self._dataset, self._spool)
         self._files = {}
         self._new_counts.clear()
         self._declared.clear()
@@ -188,13 +191,21 @@ class WarehouseWriter:
         if commit.schema or (binding.id.kind.is_metadata and binding.id not in self._schemas):
             self._schemas[binding.id] = commit.schema
             self._declared.discard(binding.id)
-        has_work = commit.schema or commit.documents
+        has_work = commit.schema or commit.documents or commit.unchanged
         if has_work and binding.id not in self._declared:
             self._declare(binding, now)
             self._declared.add(binding.id)
+            self._checks.forget(str(binding.id))
         if commit.documents:
             self._spool.add(commit)
+            self._checks.note_written(commit)
             count_documents(self._new_counts[binding.id], commit.documents)
+        if commit.unchanged and (repairs := self._checks.repairs(self.catalog, commit)).documents:
+            self._spool.add(repairs)
+            self._checks.note_written(repairs)
+            self._new_counts[binding.id]["repaired"] += len(repairs.documents)
+        if commit.ends_check:
+            self._checks.forget(str(binding.id))
 
     def _declare(self, binding: Binding, now: float) -> None:
         dataset = self._dataset

@@ -104,8 +104,12 @@ class Ledger:
     async def check(self, unchanged: list[Json], size: int) -> None:
         """Has the destination compare these records with what it holds."""
         if not self._closed:
+            digests = {
+                each["id"]: self.digests[each["id"]] for each in unchanged if each["id"] in self.digests
+            }
+            change = StateChange(self.binding.id)
             self._outbox.put(
-                Commit(StateChange(self.binding.id), self.binding, size=size, unchanged=unchanged)
+                Commit(change, self.binding, size=size, unchanged=unchanged, unchanged_digests=digests)
             )
         await self._outbox.wait_for_room()
 
