@@ -30,3 +30,7 @@ def test_a_warehouse_equals_the_source(seed):
 
 def test_a_kill_at_the_moment_that_a_slice_fails_ends_the_capture():
     replay(1986, [("wait", 22, 25, 56), ("kill", 45, 16, 15), ("hit_cap", 50, 42, 30)])
+
+
+def test_a_silently_renamed_choice_arrives_within_the_hour_at_a_long_interval():
+    replay(181, [("rename_choice", 43, 0, 58)])

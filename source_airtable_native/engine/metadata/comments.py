@@ -23,7 +23,7 @@ def counting_query(projection: Projection) -> Query:
 
 async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, since: float) -> None:
     """Lists the comments of every record that has some, and removes those of the others."""
-    projection = await watch.refresh(since, schema_lifetime(0))
+    projection = await watch.refresh(since, schema_lifetime(0, is_slowed=False, is_pinged=False))
     query = replace(counting_query(projection), bulk=True)
     known = listing.groups()
     try:

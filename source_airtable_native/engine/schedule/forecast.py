@@ -97,7 +97,11 @@ def _shared_calls(bindings: list[tuple[Load, Intervals]]) -> dict[Purpose, float
     )
     if with_feed:
         interval = min(intervals.sync for _, intervals in with_feed)
-        lifetime = schema_lifetime(interval, all(load.is_pinged for load, _ in with_feed))
+        lifetime = schema_lifetime(
+            interval,
+            is_slowed=all(each.is_slowed for _, each in with_feed),
+            is_pinged=all(load.is_pinged for load, _ in with_feed),
+        )
         schema_reads = max(schema_reads, MONTH / (math.ceil(lifetime / interval) * interval))
     webhook_checks = min(payload_reads + schema_reads, MONTH / DAY)
     return {Purpose.FEED: payload_reads + webhook_checks, Purpose.SCHEMA: schema_reads}

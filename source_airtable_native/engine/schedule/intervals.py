@@ -23,9 +23,11 @@ def usual_interval(setting: str | None, mode: ReadMode, is_pinged: bool = False)
     return (_PINGED_INTERVALS if is_pinged else _USUAL_INTERVALS)[mode]
 
 
-def schema_lifetime(interval: float, is_pinged: bool = False) -> float:
+def schema_lifetime(interval: float, *, is_slowed: bool, is_pinged: bool) -> float:
     """For how long a table with the feed relies on a schema. Not every change to one yields a payload."""
-    return min(max(HOUR, (2 if is_pinged else 12) * interval), DAY) - MINUTE
+    if is_slowed:
+        return min(max(HOUR, 12 * interval), DAY) - MINUTE
+    return (2 * HOUR if is_pinged else HOUR) - MINUTE
 
 
 @lru_cache(maxsize=4096)

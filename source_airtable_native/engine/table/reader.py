@@ -96,8 +96,10 @@ class TableReader:
         if self.ledger.entry.health.problem:
             self._rechecks.abandon_backlog()
         is_pinged = self._timetable.loads[self.ledger.binding.id].is_pinged
-        lifetime = schema_lifetime(self._intervals().sync, is_pinged) if self._feed_is_current else 0
-        await self._with_fresh_schema(await self._project(since, lifetime), self._take_steps)
+        intervals = self._intervals()
+        lifetime = schema_lifetime(intervals.sync, is_slowed=intervals.is_slowed, is_pinged=is_pinged)
+        projection = await self._project(since, lifetime if self._feed_is_current else 0)
+        await self._with_fresh_schema(projection, self._take_steps)
 
     def _intervals(self) -> Intervals:
         return self._timetable.intervals(self.ledger.binding.id)
