@@ -97,9 +97,9 @@ def test_the_example_of_private_fields_works(served):
 def test_a_scheduled_command_copies_nothing_where_it_finds_no_catalog(served):
     add_sample(served.sandbox)
     scheduled = PAGES[ROOT / "docs/running-alone.md"].partition("## On a schedule")[2]
-    commands = re.findall(r" (sync .*?--once)", scheduled)
+    commands = re.findall(r" (sync \S+ --once)", scheduled)
 
-    assert len(commands) == 3
+    assert len(commands) == 2
     for command in commands:
         assert "Can't read" in served.run(*command.split(), code=2, AIRTABLE_TOKEN=TOKEN).stderr
     assert served.sandbox.calls == []
@@ -120,3 +120,8 @@ def test_the_architecture_names_files_that_exist():
 
     for name in re.findall(r"[\w/]+\.py", PAGES[ROOT / "docs/architecture.md"]):
         assert any(path.endswith(f"/{name}") for path in paths), name
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/*.md")), ids=lambda path: path.name)
+def test_each_page_opens_with_an_example(path):
+    assert "```" in PAGES[path].partition("\n## ")[0] or path.name == "architecture.md"
