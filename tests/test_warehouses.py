@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing, suppress
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -35,6 +36,18 @@ def story(warehouse):
 
 def by_name(warehouse, table="shop__items"):
     return {row["name"]: row for row in warehouse.rows(table)}
+
+
+def retype_after_a_soft_delete(story):
+    """Leaves a retype for the next run to carry out. "Item 2" is soft-deleted."""
+    table = story.table(PLAIN, 3)
+    story.host.layout = Layout(soft_deletes=True)
+    story.bind(table)
+    story.sync()
+    table.delete(list(table.records)[-1])
+    story.sync()
+    table.change_field("Qty", type="singleLineText")
+    return table
 
 
 def test_edits_cleared_cells_deletes_and_renames_are_merged(story, warehouse):
@@ -145,14 +158,7 @@ def test_soft_deletes_keep_values_through_a_retype(story, warehouse):
 @only_duckdb
 @pytest.mark.parametrize("steps", range(5, 32, 3) if ALL_WAREHOUSES else [14])
 def test_a_kill_during_a_retype_loses_no_soft_deleted_row(story, warehouse, steps):
-    table = story.table(PLAIN, 3)
-    story.host.layout = Layout(soft_deletes=True)
-    story.bind(table)
-    story.sync()
-    table.delete(list(table.records)[-1])
-    story.sync()
-
-    table.change_field("Qty", type="singleLineText")
+    table = retype_after_a_soft_delete(story)
     story.host.kill_after = steps * story.host.BYTES_PER_STEP
     with suppress(Killed):
         story.sync()
@@ -186,13 +192,7 @@ def test_after_a_kill_the_next_run_is_incremental_and_exact(story, steps):
 
 @pytest.mark.parametrize("moment", ["rebuilding.take_awaited_kinds", "catalog.Catalog.forget"])
 def test_a_kill_just_after_a_drop_loses_no_soft_deleted_row(story, warehouse, moment):
-    table = story.table(PLAIN, 3)
-    story.host.layout = Layout(soft_deletes=True)
-    story.bind(table)
-    story.sync()
-    table.delete(list(table.records)[-1])
-    story.sync()
-    table.change_field("Qty", type="singleLineText")
+    retype_after_a_soft_delete(story)
 
     with patch(f"source_airtable_native.destinations.warehouse.{moment}", side_effect=Killed):
         story.sync()
@@ -345,3 +345,22 @@ def test_comments_and_attachments_are_kept(story, warehouse, tmp_path):
     assert stored_files(tmp_path / "files") == {file["location"]: b"content"} and file["sha256"]
     assert [row["text"] for row in warehouse.rows("shop__items__comments")] == ["Second"]
     assert story.host.verify().equal
+
+
+@only_duckdb
+def test_a_dataset_of_format_1_opens_whole(story, warehouse):
+    warehouse.sql((Path(__file__).parent / "formats/duckdb-1.sql").read_text())
+    story.sandbox.world.new_id("ach")  # The sample's webhook has this id, and is gone.
+    table = story.table(PLAIN, 3)
+    table.delete(list(table.records)[-1])
+    table.change_field("Qty", name="Renamed")
+    story.bind(table)
+    before = by_name(warehouse)
+
+    assert story.sync(after=DAY).ok
+
+    assert by_name(warehouse) == before and before["Item 2"]["_deleted_at"]
+    table.delete(min(table.records))
+    story.sync()
+    story.assert_exact(table)
+    assert len(warehouse.rows("shop__items")) == 3

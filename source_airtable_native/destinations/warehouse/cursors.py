@@ -85,10 +85,10 @@ class Cursors:
         return {"run": self.run, "loads": self.loads, "rows": self.rows, "state": self._state}
 
 
-def read_cursors(dataset: Dataset, catalog: Catalog) -> tuple[str | None, Cursors]:
+def read_cursors(dataset: Dataset, catalog: Catalog) -> tuple[str, Cursors]:
     """The last pipeline that has completed a load, and its cursors."""
     states = ((name, dataset.read_state(name)) for name in catalog.pipelines)
-    holder, stored = next(((name, state) for name, state in states if state), (None, {}))
+    holder, stored = next(((name, state) for name, state in states if state), ("", {}))
     cursors = Cursors(stored)
     cursors.set_choices(catalog.choices)
     return holder, cursors

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
@@ -96,7 +96,7 @@ class Dataset:
         table: WarehouseTable,
         slots: Sequence[str] | None = None,
         ids: Sequence[str] | None = None,
-    ) -> Iterator[Values]:
+    ) -> Generator[Values]:
         """The filled columns of a table's rows, by slot, in the form that SQLite and PostgreSQL give."""
         existing = self.column_names(catalog, [table.name]).get(table.name, ())
         wanted = [slot for slot in slots or table.columns if table.columns[slot].name.casefold() in existing]
@@ -106,17 +106,20 @@ class Dataset:
                 yield from read_rows(client, table, catalog.table_format, wanted, ids)
 
     def drop(self, catalog: Catalog, names: list[str]) -> None:
-        """Drops tables, with the copies that dlt merges from."""
+        """Drops tables, with their staging copies."""
+        with self.connected() as client:
+            self.drop_staging(catalog, names)
+            _drop(client, names)
+
+    def drop_staging(self, catalog: Catalog, names: list[str]) -> None:
+        """Drops the copies of tables that dlt merges from."""
         if not names:
             return
         with self.connected() as client:
             catalog.write_to(client.schema, [])
-            if client.is_storage_initialized():
-                client.drop_tables(*names, delete_schema=False)
             if isinstance(client, WithStagingDataset):
                 with client.with_staging_dataset() as staging:
-                    if staging.is_storage_initialized():
-                        staging.drop_tables(*names, delete_schema=False)  # type: ignore[attr-defined]
+                    _drop(staging, names)
 
     def load(self, extract: Callable[[Schema], Iterator[Any]], state: Json | None) -> None:
         """Loads what `extract` yields, under the schema that it fills in. A state is stored last."""
@@ -203,6 +206,11 @@ def as_source(tables: Callable[[], Iterator[Any]]) -> Any:
         return dlt.resource(tables, name=RESOURCE_NAME, write_disposition="merge")
 
     return dlt.source(airtable, section=SCHEMA_NAME, schema=new_schema())()
+
+
+def _drop(client: Any, names: list[str]) -> None:
+    if client.is_storage_initialized():
+        client.drop_tables(*names, delete_schema=False)
 
 
 def _copy_of(destination: Any) -> Any:

@@ -13,7 +13,7 @@ from ...engine.commits import GATHERING_SECONDS, Commit, DocumentForm
 from ...engine.destination import Refusal
 from ...engine.state.changes import STATE_ROOT, Revision, StateChange, apply_merge_patch
 from ...engine.state.state import State
-from ...errors import ConnectorError, DestinationError, SettingsError
+from ...errors import ConnectorError, DestinationError, as_connector_error
 from ...settings.resource_id import ResourceId
 from ..blocking import Worker
 from ..errors import DatabaseUnavailable, RowsRefused
@@ -121,7 +121,8 @@ class WarehouseDestination:
             return []
         try:
             self._store(commits, now)
-        except (DatabaseUnavailable, RowsRefused, SettingsError):
+        except Exception as error:
+            _raise_if_final(error)
             return self._store_apart(commits, now)
         return []
 
@@ -149,7 +150,8 @@ class WarehouseDestination:
             try:
                 if resource_id not in errors:
                     self._store(own_commits, now)
-            except (DatabaseUnavailable, RowsRefused, SettingsError) as error:
+            except Exception as error:
+                _raise_if_final(error)
                 errors |= dict.fromkeys(self.writer.discard()) | {resource_id: _as_refusal(error)}
         return [Refusal(id, error, self.writer.stored_entry(id)) for id, error in errors.items()]
 
@@ -186,7 +188,13 @@ class WarehouseDestination:
             self._lock.release()
 
 
-def _as_refusal(error: ConnectorError) -> ConnectorError:
+def _raise_if_final(error: Exception) -> None:
+    """A dataset that was replaced or taken over is no single table's problem."""
+    if isinstance(error, DestinationError) and not isinstance(error, DatabaseUnavailable):
+        raise error
+
+
+def _as_refusal(error: Exception) -> ConnectorError:
     if not isinstance(error, DatabaseUnavailable):
-        return error
+        return as_connector_error(error)
     return RowsRefused(f"{error.cause} The table catches up when its rows are accepted.")

@@ -4,6 +4,7 @@ import logging
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -59,7 +60,8 @@ class WarehouseWriter:
         self._declared: set[ResourceId] = set()
         self._new_counts = defaultdict[ResourceId, Counter[str]](Counter)
         self._settled: Cursors
-        self._state_holder: str | None = None
+        self._state_holder = ""
+        """The pipeline whose state the run began from."""
         self._largest_state = 0
 
     def open(self) -> None:
@@ -164,7 +166,7 @@ class WarehouseWriter:
         if catalog.capture not in (None, self._capture):
             raise SettingsError(
                 f"The dataset {self._dataset.target.dataset} holds capture {catalog.capture}, and a dataset "
-                f"holds only one. Name this capture so, or give it another dataset with --schema."
+                "holds only one. Name this capture so, or give it another dataset with --schema."
             )
         self.catalog = catalog
         return catalog.audit(self._dataset.column_names(catalog, catalog.tables))
@@ -172,9 +174,8 @@ class WarehouseWriter:
     def _claim(self) -> None:
         """Notes in the catalog who writes now."""
         self.catalog.capture = self._capture
-        self.catalog.pipelines = list(
-            dict.fromkeys(filter(None, (self._dataset.target.pipeline_name, self._state_holder)))
-        )
+        own = self._dataset.target.pipeline_name
+        self.catalog.pipelines = [own] if self._state_holder in ("", own) else [own, self._state_holder]
         self.catalog.soft_deletes |= self._soft_deletes
 
     def _note_unfinished_loads(self, only: str | None = None) -> None:
@@ -229,15 +230,17 @@ class WarehouseWriter:
             declare()
 
     def _is_foreign(self, name: str) -> bool:
-        """A kill can leave an empty table of ours that the catalog does not list."""
-        probe = plain_table(name, {"id": "text"})
-        with self._dataset.connected():
-            columns = self._dataset.column_names(self.catalog, [name]).get(name)
-            if not columns:
-                return False
-            return not {DIGEST_SLOT, "_dlt_id"} <= columns or any(
-                list(self._dataset.rows(self.catalog, probe))
-            )
+        """Whether someone else's table has the name. An empty one that a kill has left is dropped."""
+        columns = self._dataset.column_names(self.catalog, [name]).get(name)
+        if not columns:
+            return False
+        if not {DIGEST_SLOT, "_dlt_id"} <= columns:
+            return True
+        with closing(self._dataset.rows(self.catalog, plain_table(name, {"id": "text"}))) as rows:
+            if next(rows, None):
+                return True
+        self._dataset.drop(self.catalog, [name])
+        return False
 
     def _changed_tables(self) -> list[WarehouseTable]:
         declared = set(map(str, self._declared))
@@ -261,8 +264,8 @@ class WarehouseWriter:
             files = catalog.tables.setdefault(FILES_TABLE, plain_table(FILES_TABLE, FILE_KINDS))
             tuples = file_rows(self._capture, self._files, timestamp(now), _storable)
             rows[files.name] = in_groups(dict(zip(FILE_KINDS, each, strict=True)) for each in tuples)
-        # What is left of an earlier table of that name may have other types.
-        self._dataset.drop(catalog, [name for name in rows if not catalog.tables[name].present])
+        # The staging copy of an earlier table of that name may have other types.
+        self._dataset.drop_staging(catalog, [name for name in rows if not catalog.tables[name].present])
         self.cursors.run = self._run
         catalog.choices = self.cursors.choices
         return rows
