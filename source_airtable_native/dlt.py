@@ -1,10 +1,11 @@
 """Airtable as a source for your own dlt pipeline. It needs the `dlt` extra."""
 
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, Literal
 
-from .api.dlt_source import dlt_source
 from .arguments import Names, StrPath, public, source_of
+from .errors import missing_extra
 from .settings.validators import as_list
 
 
@@ -29,6 +30,10 @@ def airtable_source(
     It takes the options of `sync`. `table_format` is for a folder or a bucket, which by default gets Delta
     tables. A table that cannot be read gets a warning in dlt's log, or with `strict` fails the whole run.
     """
+    if not find_spec("dlt"):
+        raise missing_extra("airtable_source", "dlt")
+    from .api.dlt_source import dlt_source
+
     source = partial(
         source_of, catalog, capture, token, budget, attachments, table, exclude_field, include_field
     )

@@ -164,3 +164,39 @@ def test_someone_typing_all_day_keeps_to_the_pace_of_the_budget(story):
     story.wait(2 * HOUR)
 
     assert is_fresh(story) and 100 < len(story.calls()) < 3000 / 4 + 2 * 3000 / 26
+
+
+def test_a_ping_that_comes_while_the_tables_are_being_found_is_followed(story):
+    story.host.discovers = True
+    story.host.unlisted = list(story.host.bindings)
+    story.restart(then=10 * MINUTE + 5)
+    story.on_call(5, when=lambda call: call.path.endswith("/meta/bases"))
+    story.restart(then=2)
+
+    edit(story)
+    story.wait(10)
+
+    assert is_fresh(story)
+
+
+def test_after_an_outage_it_does_not_wait_for_the_hourly_poll(story):
+    story.restart(then=2 * HOUR + 10 * MINUTE)
+    ends = story.now() + 40
+    story.on_call(refusal(503, "SERVICE_UNAVAILABLE"), when=lambda call: call.time < ends, times=100)
+
+    edit(story)
+    story.wait(6 * MINUTE)
+
+    assert is_fresh(story)
+
+
+def test_a_delete_without_a_ping_just_before_the_hourly_poll_ends_the_trust_in_pings(story):
+    story.restart(then=3 * HOUR - 10)
+    story.switches.ping_drop_rate = 1
+    story.others.delete(max(story.others.records))
+    story.wait(2 * MINUTE)
+
+    edit(story)
+    story.wait(5 * MINUTE)
+
+    assert is_fresh(story)

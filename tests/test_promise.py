@@ -34,3 +34,7 @@ def test_a_kill_at_the_moment_that_a_slice_fails_ends_the_capture():
 
 def test_a_silently_renamed_choice_arrives_within_the_hour_at_a_long_interval():
     replay(181, [("rename_choice", 43, 0, 58)])
+
+
+def test_a_soft_delete_leaves_no_child_rows_where_someone_has_deleted_their_row():
+    replay(5355, [("check", 3, 21, 9), ("edit_row", 45, 4, 50), ("delete", 33, 25, 21)])

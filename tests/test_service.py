@@ -125,6 +125,7 @@ def test_it_is_healthy_while_airtable_has_not_answered(shop):
             "--listen 127.0.0.1:{port} --public-url https://example.com --metrics 127.0.0.1:{port}",
             "another port",
         ),
+        ("--metrics 127..1:{port}", "No host has that name"),
         ("--metrics 8080", "takes HOST:PORT"),
         ("--metrics http://127.0.0.1:8080", "takes HOST:PORT"),
         ("--metrics 127.0.0.1:99999", "takes HOST:PORT"),

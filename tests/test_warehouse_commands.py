@@ -229,3 +229,27 @@ def test_bom_marks_a_csv_file_for_excel(shop):
 
     plain, marked = ((shop.folder / name / "shop__items.csv").read_bytes() for name in ("plain", "marked"))
     assert marked == b"\xef\xbb\xbf" + plain
+
+
+@pytest.mark.parametrize(
+    ("library", "command", "extra"),
+    [
+        ("dlt", f"sync --to {LAKE}", "all"),
+        ("dlt", "verify --from dlt:delta", "dlt"),
+        ("pymysql", "sync --to mysql://127.0.0.1:9", "dlt"),
+        ("pyarrow", "export out --format parquet", "all"),
+        ("aiohttp", "sync --metrics 127.0.0.1:9", "service"),
+    ],
+)
+def test_a_missing_extra_is_named_with_the_command_that_adds_it(shop, library, command, extra):
+    program = f"import sys; sys.modules['{library}'] = None\n"
+    program += "from source_airtable_native.__main__ import main; main()"
+    result = subprocess.run(
+        [sys.executable, "-c", program, *command.split()],
+        cwd=shop.folder,
+        env=shop.env,
+        capture_output=True,
+        text=True,
+    )
+
+    assert result.returncode == 2 and f'pip install "source-airtable-native[{extra}]"' in result.stderr

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import dlt
+from dlt.common import logger
+
 from ..destinations.warehouse.dataset import STATE_KEY, as_source
 from ..destinations.warehouse.destination import WarehouseDestination
 from ..destinations.warehouse.own_pipelines import check_current_pipeline
@@ -25,8 +28,6 @@ def dlt_source(
     strict: bool,
 ) -> Any:
     """A source that makes one pass when it is extracted. Until then it reads nothing."""
-    import dlt  # Only now is it known to be installed.
-    from dlt.common import logger
 
     def tables() -> Iterator[Any]:
         check_current_pipeline()

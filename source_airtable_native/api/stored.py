@@ -17,7 +17,7 @@ from ..destinations.sql.formats import FORMAT, readable_format
 from ..destinations.sql.table_status import TableStatus, load_statuses
 from ..destinations.sql.urls import open_database
 from ..destinations.state_file import read_state_file
-from ..destinations.urls import database_url, is_warehouse
+from ..destinations.urls import database_url, is_warehouse, require_libraries
 from ..engine.commits import DocumentForm
 from ..engine.state.state import State
 from ..errors import ConnectorError, SettingsError
@@ -50,6 +50,7 @@ class Store:
 
     def inspect_warehouse(self, capture: str | None, *, read_only: bool = True) -> "WarehouseInspector":
         """Opens the warehouse. DuckDB cannot be open both for reading only and for writing in one process."""
+        require_libraries(database_url(self.url))
         from ..destinations.warehouse.inspector import WarehouseInspector
         from ..destinations.warehouse.targets import target_of_url
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..destinations.errors import DatabaseReplaced
 from ..destinations.sql.destination import SqlDestination
 from ..destinations.tabular.layout import Layout
-from ..destinations.urls import database_url, is_warehouse
+from ..destinations.urls import database_url, is_warehouse, require_libraries
 from ..engine.commits import Commit
 from ..engine.connection import Connection
 from ..engine.discovery.choice import BindingChoice
@@ -160,6 +160,7 @@ async def _sync(
 
 
 def _warehouse(url: str, capture: str, options: SyncOptions) -> "WarehouseDestination":
+    require_libraries(url)
     from ..destinations.warehouse.destination import WarehouseDestination
     from ..destinations.warehouse.targets import target_of_url
 

@@ -27,7 +27,7 @@ class Validated:
     listed: dict[ResourceId, Resource]
     """The enabled bindings, in their order."""
     discovered: int
-    """How many more discovery would add."""
+    """How many tables discovery would add."""
 
     def as_response(self) -> Json:
         """Flow's `validated` response."""
@@ -71,7 +71,8 @@ async def validate_source(
     if all_problems:
         raise SettingsError(*all_problems)
     return Validated(
-        {binding.id: binding.resource for binding in choice.listed}, len(bindings) - len(choice.listed)
+        {binding.id: binding.resource for binding in choice.listed},
+        sum(each.discovered and not each.id.kind.is_metadata for each in bindings),
     )
 
 

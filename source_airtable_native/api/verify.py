@@ -13,7 +13,7 @@ from ..destinations.sql.inspector import Inspector
 from ..destinations.sql.urls import open_database
 from ..destinations.tabular.findings import Findings
 from ..destinations.tabular.layout import Layout
-from ..destinations.urls import database_url
+from ..destinations.urls import database_url, require_libraries
 from ..engine.bindings import Binding
 from ..engine.commits import Commit, Outbox
 from ..engine.connection import Connection
@@ -120,6 +120,7 @@ async def verify_database(source: Source, store: Store, *, repair: bool) -> Veri
 
 
 async def _verify_warehouse(source: Source, store: Store, repair: bool) -> VerifyReport:
+    require_libraries(database_url(store.url))
     from ..destinations.warehouse.destination import WarehouseDestination
     from ..destinations.warehouse.targets import target_of_url
 

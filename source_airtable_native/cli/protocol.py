@@ -45,8 +45,8 @@ async def run_validate(file: Path | None, capture: str | None, store: Store, as_
     if as_json:
         write_stdout(json_line(validated.as_response()))
     log.info(
-        "The settings and the token are in order, for %d listed and %d discovered bindings. `plan` shows how "
-        "each would be read.",
+        "The settings and the token are in order, for %d listed and %d other tables. `plan` shows how each "
+        "would be read.",
         len(validated.listed),
         validated.discovered,
     )

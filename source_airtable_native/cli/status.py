@@ -21,7 +21,8 @@ async def run_status(store: Store, capture: str | None, max_age: str | None, as_
 
 def _print_status(report: StatusReport) -> None:
     rows = [_row(binding, report.runs_once) for binding in report.bindings]
-    print_table(["Table", "Status", "Read by", "Every", "Last success"], rows, numbers_from=3)
+    headings = ["Table", "Status", "Read by", *([] if report.runs_once else ["Every"]), "Last success"]
+    print_table(headings, rows, numbers_from=3)
     if report.stopped:
         paragraph(f"The last run failed. {report.stopped}")
     print_notes((binding.name, note) for binding in report.bindings for note in _notes(binding))
@@ -57,6 +58,6 @@ def _row(binding: BindingStatus, runs_once: bool) -> list[str]:
         label(binding.name),
         condition,
         binding.read or "",
-        "run" if runs_once else format_duration(binding.interval_seconds),
+        *([] if runs_once else [format_duration(binding.interval_seconds)]),
         success,
     ]

@@ -47,8 +47,14 @@ def print_json(report: object) -> None:
 
 def paragraph(text: str) -> None:
     """Prints text after an empty line, wrapped if it goes to a terminal."""
-    width = min(shutil.get_terminal_size().columns, 100) if sys.stdout.isatty() else 10**6
-    print("\n" + textwrap.fill(printable(text), width, break_on_hyphens=False))
+    print("\n" + _wrapped(printable(text), sys.stdout.isatty()))
+
+
+def _wrapped(text: str, for_terminal: bool) -> str:
+    if not for_terminal:
+        return text
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(text, width, break_on_hyphens=False, break_long_words=False)
 
 
 def print_notes(notes: Iterable[tuple[str, str]]) -> None:
@@ -81,7 +87,7 @@ class _PlainHandler(logging.Handler):
             ]
         for line in lines:
             # sys.stderr is looked up each time, because the progress display stands in for it.
-            print(printable(without_secrets(line)), file=sys.stderr)
+            print(_wrapped(printable(without_secrets(line)), sys.stderr.isatty()), file=sys.stderr)
 
 
 def start_logging(dated: bool, for_programs: bool) -> None:

@@ -1,6 +1,9 @@
 """Says which database a command means, and which kind it is."""
 
 import os
+from importlib.util import find_spec
+
+from ..errors import missing_extra
 
 DEFAULT_DATABASE = "sqlite:///airtable.db"
 
@@ -20,3 +23,11 @@ def scheme_of(url: str) -> str:
 def is_warehouse(url: str) -> bool:
     """Whether the database is reached through dlt."""
     return scheme_of(url) in _WAREHOUSE_SCHEMES
+
+
+def require_libraries(url: str) -> None:
+    """Names the one extra that a warehouse needs, if that is not installed."""
+    if scheme_of(url) == "duckdb" and not (find_spec("dlt") and find_spec("duckdb")):
+        raise missing_extra("DuckDB", "all")
+    if not find_spec("dlt"):
+        raise missing_extra("This destination", "dlt")

@@ -180,6 +180,8 @@ class Capture:
             ledger.resend()
         reader = self._readers.reader_for(ledger)
         loop = BindingLoop(reader, self._scheduling)
+        if self.pings and (since := self.pings.last_wake(binding.id.base_id)):
+            loop.note_ping(since)
         self._running[binding.id] = _Running(
             binding, reader, loop, self._loops.create_task(loop.run(refusal))
         )

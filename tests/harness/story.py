@@ -204,6 +204,9 @@ class Story:
         try:
             self.host.kill()
         finally:
+            for task in asyncio.all_tasks(self.loop):  # The sandbox may still be sending pings.
+                task.cancel()
+            self.loop.run_until_complete(asyncio.sleep(0))
             self.loop.close()
             logging.getLogger("source_airtable_native").removeHandler(self.faults)
         assert self.faults.messages == []

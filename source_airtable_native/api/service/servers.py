@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -54,9 +55,11 @@ async def _server(option: str, address: Address, routes: list[web.RouteDef]) -> 
     try:
         try:
             await web.TCPSite(runner, address.host, address.port).start()
-        except OSError as error:
+        except (OSError, UnicodeError) as error:
+            is_system_error = isinstance(error, OSError) and (error.errno or 0) > 0
+            reason = os.strerror(getattr(error, "errno", 0)) if is_system_error else "No host has that name"
             raise SettingsError(
-                f"{option}: can't listen on {address.host}:{address.port} ({error.strerror}). Choose another."
+                f"{option}: can't listen on {address.host}:{address.port}. {reason}. Choose another address."
             ) from None
         yield
     finally:

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -87,8 +86,6 @@ def _duckdb(rest: str, dataset: str, read_only: bool) -> Target:
         raise SettingsError(
             "DuckDB needs a file. Write duckdb:///file.duckdb or duckdb:////absolute/file.duckdb."
         )
-    if not find_spec("duckdb"):
-        raise missing_extra("DuckDB", "all")
     from dlt.destinations.impl.duckdb.configuration import DuckDbCredentials
 
     path = Path(rest[1:]).expanduser()

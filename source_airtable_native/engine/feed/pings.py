@@ -96,9 +96,12 @@ class Pings:
         """Whether the base can be left to its pings. At first it is also polled, to show a wrong URL soon."""
         base = self._bases[base_id]
         is_on_trial = base.pinged_at == -math.inf and self._connection.airtable_time() - self._began < _TRIAL
-        return self._state.webhook(base_id).url == self.url and not (
-            is_on_trial or self.have_stopped(base_id)
-        )
+        is_in_doubt = is_on_trial or base.unannounced_at is not None
+        return self._state.webhook(base_id).url == self.url and not is_in_doubt
+
+    def last_wake(self, base_id: str) -> float | None:
+        """When the base's tables were last woken for a ping, which a table that starts later has missed."""
+        return self._bases[base_id].since or None
 
     def have_stopped(self, base_id: str) -> bool:
         """Whether a payload has waited too long for its ping. The first time, it says so in the log."""

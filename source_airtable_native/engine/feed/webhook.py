@@ -109,6 +109,11 @@ class WebhookKeeper:
         known = self._state.webhook(self._base_id)
         for other in others:
             if other.url == url:  # A run was killed, or lost its state, before it had stored the secret.
+                log.warning(
+                    "Deleting an earlier webhook of base %s for this --public-url. If another capture has "
+                    "the same URL, give each its own.",
+                    self._base_id,
+                )
                 await self._delete(other)
         if ours and known.url == url:
             if not ours.pings_are_enabled:

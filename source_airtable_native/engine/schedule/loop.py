@@ -247,6 +247,7 @@ class BindingLoop:
         if isinstance(error, MonthlyCap):
             self._shared.budget.note_monthly_cap()
         self._shared.board.note_failure(self._binding.id, self._binding.name, error)
+        self._weigh()
         retry_after = error.retry_after if isinstance(error, ReadError) else None
         interval = min(self._timetable.intervals(self._binding.id).sync, HOUR)
         self._not_before = max(self._timetable.next_tick(now, interval), now + (retry_after or 0))
@@ -305,15 +306,18 @@ class BindingLoop:
         has_own_schedule = self._binding.id.kind == RECORDS and resource.schedule != DEFAULT_SCHEDULE
         return has_own_schedule and schedule_due(self._entry.reading, resource, now) <= now
 
+    def _is_pinged(self) -> bool:
+        """Whether its interval is only a safeguard. A failing table follows no ping, so it needs its own."""
+        pings = self._shared.pings
+        if not pings or self._health.problem:
+            return False
+        has_feed = self._entry.reading.mode is ReadMode.FEED
+        return self._binding.id.kind.is_metadata or (has_feed and pings.work(self._binding.id.base_id))
+
     def _weigh(self) -> None:
         resource_id = self._binding.id
         load = load_of(resource_id, self._binding.resource, self._entry)
-        pings = self._shared.pings
-        if pings and (
-            resource_id.kind.is_metadata or (load.mode is ReadMode.FEED and pings.work(resource_id.base_id))
-        ):
-            load = replace(load, is_pinged=True)
-        self._timetable.weigh(resource_id, load)
+        self._timetable.weigh(resource_id, replace(load, is_pinged=True) if self._is_pinged() else load)
         self._shared.sizes.note(self._binding.id, self._entry)
 
     def _save(self) -> None:
