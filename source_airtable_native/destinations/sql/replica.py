@@ -107,11 +107,10 @@ class Replica:
             deleted_at = quote(own.columns["_deleted_at"].name)
             sql = f"UPDATE {own.sql} SET {deleted_at} = ?, _synced_at = ? WHERE {is_gone}"
             own.database.run(sql, now, now, *record_ids)
-            for child in self._tables.children:  # Someone may have deleted the row that they would stay with.
-                has_row = (
-                    f"EXISTS (SELECT 1 FROM {own.sql} AS parent WHERE parent.id = {child.sql}.record_id)"
-                )
-                sql = f"DELETE FROM {child.sql} WHERE record_id IN ({placeholders(record_ids)}) AND NOT {has_row}"
-                own.database.run(sql, *record_ids)
+            # Child rows stay with their row, unless someone has deleted that.
+            for child in self._tables.children:
+                parent = f"SELECT 1 FROM {own.sql} AS parent WHERE parent.id = {child.sql}.record_id"
+                is_orphan = f"record_id IN ({placeholders(record_ids)}) AND NOT EXISTS ({parent})"
+                own.database.run(f"DELETE FROM {child.sql} WHERE {is_orphan}", *record_ids)
         else:
             own.database.run(f"DELETE FROM {own.sql} WHERE {is_gone}", *record_ids)
