@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Collection
 
 from ...errors import ConnectorError, Failure
@@ -18,6 +19,9 @@ class HealthBoard:
     def __init__(self, once: bool, already_failing: int) -> None:
         """`already_failing` is how many bindings were failing when the last run ended."""
         self.failures: dict[ResourceId | None, Failure] = {}
+        self.change_counts = Counter[ResourceId]()
+        self.failure_counts = Counter[ResourceId]()
+        """These two are for the metrics, and outlast the restart of a binding."""
         self.expiring = 0
         self._once = once
         self._binding_count = 0

@@ -76,8 +76,6 @@ class BindingLoop:
     def __init__(self, reader: Reader, scheduling: Scheduling) -> None:
         self.woken = asyncio.Event()
         """Set after a ping, or when a record has changed that the binding's records link to."""
-        self._changes = 0
-        self._failures = 0
         self._pinged_since: float | None = None
         self._reader = reader
         self._ledger = reader.ledger
@@ -124,8 +122,8 @@ class BindingLoop:
             name=self._binding.name,
             reading=Reading(tally.read, tally.expected, self._clock() - tally.began) if tally.busy else None,
             last_success=self._health.synced_at,
-            changes=self._changes,
-            failures=self._failures,
+            changes=self._shared.board.change_counts[self._binding.id],
+            failures=self._shared.board.failure_counts[self._binding.id],
             is_failing=bool(self._health.problem),
         )
 
@@ -185,7 +183,7 @@ class BindingLoop:
             memory = _COST_MEMORY if not attempt.is_first_load else 0
             health.sync_cost = round(memory * health.sync_cost + (1 - memory) * cost, 2)
         self._note_success()
-        self._changes += ledger.tally.sent
+        self._shared.board.change_counts[self._binding.id] += ledger.tally.sent
         has_rechecks = self._entry.feed.recheck_later or self._entry.feed.recheck_next
         if self._shared.pings and has_rechecks and self._timetable.loads[self._binding.id].is_pinged:
             self._shared.pings.look_again(self._binding.id.base_id)
@@ -236,7 +234,7 @@ class BindingLoop:
     def _note_failure(self, error: ConnectorError, cost: int) -> None:
         health = self._health
         now = self._clock()
-        self._failures += 1
+        self._shared.board.failure_counts[self._binding.id] += 1
         health.problem = str(error)
         health.problem_is_temporary = error.temporary
         if health.failing_since is None or health.failing_since > now:
