@@ -57,8 +57,9 @@ class Webhooks:
 
     def stop_pings(self) -> None:
         """Disables every webhook's pings, as Airtable does after a day of failed deliveries."""
-        for hook_id in self.hooks:
-            self.enable_pings(hook_id, False)
+        for hook in self.hooks.values():
+            if hook.pinger:
+                hook.pinger.is_enabled = False
 
     # The endpoints
 

@@ -327,6 +327,8 @@ class World:
         for table in self.tables:
             if table not in self.owed_tables:
                 self._check_fresh(table)
+        if self.elsewhere and self.interval < 15 * MINUTE:
+            self.story.wait(10 * MINUTE)  # Those tables state no interval, so theirs may be 15 minutes.
         for table in self.elsewhere:
             if table not in self.owed_tables:
                 _assert_equal(self.story.copy(table), source(table), f"{table.name} is stale")
