@@ -7,10 +7,11 @@ from contextlib import closing
 
 import pytest
 
+from source_airtable_native.api.stored import Store
 from source_airtable_native.engine.schedule.allowance import month_of
 from source_airtable_native.sandbox import refusal
 
-from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, is_read
+from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, Story, is_read
 from .harness.workloads import APRIL, Workload
 
 OUTAGE = refusal(503, "SERVICE_UNAVAILABLE")
@@ -259,3 +260,16 @@ def test_calls_that_pass_the_automatic_budget_do_not_silence_the_other_tables(st
     story.wait(5 * MINUTE if cause == "release 0.1" else 3 * DAY)
 
     story.assert_exact(quiet)
+
+
+def test_a_clock_that_is_in_the_next_month_lets_no_run_pass_the_budget(tmp_path):
+    with closing(Story(database=f"sqlite:///{tmp_path}/airtable.db")) as story:
+        story.config["advanced"]["monthly_call_budget"] = 40
+        story.bind(story.table(count=3))
+        story.host.every = HOUR
+        story.host_clock_error = 30 * DAY
+
+        story.restart(then=10 * DAY)
+
+        state = Store(url=story.host.url).read(None)
+        assert len(story.calls()) <= 40 and state.common.calls.get("2026-02", 0) <= 1

@@ -65,6 +65,8 @@ class Client:
         token_pacer = Pacer(10 * rate)
         self._traffic = defaultdict[str, _BaseTraffic](lambda: _BaseTraffic(Pacer(rate, token_pacer)))
         self._monotonic = asyncio.get_running_loop().time
+        self.knows_time = False
+        """Whether a response has told Airtable's time."""
         self._airtable_offset = clock() - self._monotonic()
 
     def airtable_time(self) -> float:
@@ -166,6 +168,7 @@ class Client:
         if response.status == 200 and date:
             # The Date was stamped between sending and receiving, and cut to whole seconds.
             stamp = mktime_tz(date)
+            self.knows_time = True
             self._airtable_offset = min(max(self._airtable_offset, stamp - received), stamp + 1 - sent)
         return response
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from ...airtable.errors import BudgetSpent
 from ...airtable.meter import Attempt, Purpose
+from ...settings.durations import MINUTE
 from ..commits import Commit
 from ..connection import Connection
 from ..destination import Destination, Refusal
@@ -58,7 +59,7 @@ class Budget:
         self.has_honoured_settings = False
         """Whether a stated interval or schedule has made calls that the budget could not have refused."""
         self._meter = connection.meter
-        self._now = connection.airtable_time
+        self._connection = connection
         self._stated = connection.endpoint.advanced.monthly_call_budget
         self._common = state.common
         self._spending = state.common.spending
@@ -182,6 +183,15 @@ class Budget:
         left = max(0, self._reserved_until - self._meter.total)
         must_grow = is_working and left < max(self._waiting, min(made, most / 2))
         return wanted if must_grow else min(left, wanted)
+
+    def _now(self) -> float:
+        """Airtable's time. A wrong clock must not count the first calls of every run in another month."""
+        connection = self._connection
+        if not connection.api.client.knows_time:
+            return connection.clock() + self._spending.clock_offset
+        now = connection.airtable_time()
+        self._spending.clock_offset = round((now - connection.clock()) / MINUTE) * MINUTE
+        return now
 
     def _take_over_count(self) -> None:
         """Brings the stored count up to date, after a kill, a split of the shard or an upgrade."""

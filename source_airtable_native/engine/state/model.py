@@ -278,6 +278,8 @@ class Spending(BaseModel):
     reserved: int = 0
     """The calls that may have been made since this was stored. The next run counts them as made."""
     pace: Pace | None = None
+    clock_offset: float = 0
+    """How far Airtable's clock was last ahead of the host's, to the nearest minute."""
 
 
 class DiscoveryProgress(BaseModel):
