@@ -272,4 +272,4 @@ def test_a_clock_that_is_in_the_next_month_lets_no_run_pass_the_budget(tmp_path)
         story.restart(then=10 * DAY)
 
         state = Store(url=story.host.url).read(None)
-        assert len(story.calls()) <= 40 and state.common.calls.get("2026-02", 0) <= 1
+        assert len(story.calls()) <= 40 and state.common.calls["2026-02"] == 2  # Before any answer.

@@ -222,6 +222,8 @@ class World:
         self.owed_tables = set()
         """Where something happened that only the scheduled scan promises to fix."""
         self.owed_records = set()
+        self.late_first_loads = 0
+        """The calls of first loads that a deleted table has put off. The automatic budget never stops one."""
         self.retyped = False
         self.has_edited_rows = False
         self.hidden_long = False
@@ -302,7 +304,7 @@ class World:
 
     def _check_budget(self):
         months = Counter(month_of(call.time) for call in self.story.sandbox.calls[self.uncounted_calls :])
-        limit = 800 if self.budget is None else self.budget
+        limit = 800 + self.late_first_loads if self.budget is None else self.budget
         assert not limit or max(months.values()) <= limit, f"passed {limit}: {months}"
 
     # What must hold when things are calm
@@ -655,6 +657,8 @@ class World:
 
     def toggle_table(self, which, *_):
         table, base = pick(self.tables, which), self.story.base
+        if table.id in base.tables and table.records.keys() - self.story.copy(table).keys():
+            self.late_first_loads += len(table.records) // self.story.switches.page_cap + 10
         base.delete_table(table) if table.id in base.tables else base.restore_table(table)
         self.owed_tables.update(set(self.tables) - {table})  # Lookups of it were empty meanwhile.
 
