@@ -31,7 +31,10 @@ class Binding:
         return self.resource.name
 
     def log_fields(self, event: str, **details: object) -> dict[str, object]:
-        """The `extra` of a log line about it, for programs that read the log as JSON."""
-        return {
-            "fields": {"event": event, "table": without_table_id(self.name), "id": str(self.id), **details}
-        }
+        """The `extra` of a log line about it."""
+        return log_fields(event, self.name, str(self.id), **details)
+
+
+def log_fields(event: str, name: str, resource_id: str | None, **details: object) -> dict[str, object]:
+    """The `extra` of a log line about a table, for programs that read the log as JSON."""
+    return {"fields": {"event": event, "table": without_table_id(name), "id": resource_id, **details}}

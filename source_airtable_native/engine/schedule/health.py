@@ -7,7 +7,8 @@ from collections.abc import Collection
 
 from ...errors import ConnectorError, Failure
 from ...safe_text import and_more
-from ...settings.resource_id import ResourceId, without_table_id
+from ...settings.resource_id import ResourceId
+from ..bindings import log_fields
 from ..files.notices import expiry_notice
 
 log = logging.getLogger(__name__)
@@ -50,13 +51,8 @@ class HealthBoard:
         self.failures[resource_id] = failure
         if not previous or str(previous.error) != str(failure.error):
             outcome = "is skipped" if self._once else "is waiting"
-            fields = {
-                "event": "failed",
-                "table": without_table_id(name),
-                "id": failure.id,
-                "temporary": error.temporary,
-            }
-            log.warning("%s %s. %s", name, outcome, error, extra={"fields": fields})
+            extra = log_fields("failed", name, failure.id, temporary=error.temporary)
+            log.warning("%s %s. %s", name, outcome, error, extra=extra)
             self._report()
 
     def note_success(self, resource_id: ResourceId | None, now: float) -> None:
