@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from datetime import date, datetime
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ...errors import missing_extra
 from ...files import replacing
 from ..tabular.column_sources import fixed_scale_kind
+from ..tabular.groups import in_groups
 from ..tabular.shape import Shape, Values
 from ..tabular.values import CURRENCY_DIGITS, CURRENCY_SCALE, stored_value
 from .tables import ExportedTable
@@ -52,10 +52,9 @@ def write_parquet(table: ExportedTable, path: Path) -> int:
 def _write(table: ExportedTable, shape: Shape, file: Any) -> int:
     columns = dict(shape.columns)
     schema = pyarrow.schema([(column.name, _TYPES[column.kind]) for column in columns.values()])
-    stored_rows = table.rows()
     row_count = 0
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        while group := list(islice(stored_rows, _CELLS_PER_GROUP // len(columns))):
+        for group in in_groups(table.rows(), _CELLS_PER_GROUP // len(columns)):
             rows = shape.fit_all([_values(table, row) for row in group])
             arrays = [_array(rows, slot, column.kind) for slot, column in columns.items()]
             writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))

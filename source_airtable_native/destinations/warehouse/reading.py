@@ -1,12 +1,13 @@
 """Reads a table's rows back: from a database with SQL, and from Delta and Iceberg with their libraries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
 
 from dlt.common.destination.exceptions import DestinationUndefinedEntity
 
+from ..tabular.groups import in_groups
 from ..tabular.shape import Values
 from ..tabular.values import as_json
 from .table import WarehouseTable
@@ -40,7 +41,7 @@ def _from_database(client: Any, table: str, names: list[str], ids: Sequence[str]
     if client.config.destination_type == "sqlalchemy":
         # MySQL's driver would otherwise hold the whole result.
         client.sql_client.native_connection.execution_options(stream_results=True)
-    groups = [ids[start : start + 1000] for start in range(0, len(ids), 1000)] if ids is not None else [None]
+    groups: Iterable[list[str] | None] = [None] if ids is None else in_groups(ids)
     for group in groups:
         sql = select_statement(client.sql_client, table, names, None if group is None else len(group))
         with client.sql_client.execute_query(sql, *(group or ())) as cursor:

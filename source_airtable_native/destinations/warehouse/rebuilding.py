@@ -6,14 +6,13 @@ kill, the next run either finds the table untouched, or repeats the second half.
 
 import logging
 import zlib
-from collections.abc import Iterable, Iterator
-from itertools import islice
 
 import orjson
 
 from ..tabular.column_sources import second_slots
 from ..tabular.columns import field_id_of
 from ..tabular.fields import with_list
+from ..tabular.groups import in_groups
 from ..tabular.shape import Values
 from ..tabular.values import as_ascii_json
 from .catalog import Catalog
@@ -22,8 +21,6 @@ from .loading import load
 from .table import WarehouseTable, plain_table
 
 log = logging.getLogger(__name__)
-
-_ROWS_AT_ONCE = 1000
 
 
 def rebuild(dataset: Dataset, catalog: Catalog, table: WarehouseTable) -> None:
@@ -73,13 +70,6 @@ def take_awaited_kinds(table: WarehouseTable) -> list[str]:
         column.kind = column.awaited_kind or column.kind
         column.awaited_kind = None
     return [column.name for column in retyped]
-
-
-def in_groups(rows: Iterable[Values]) -> Iterator[list[Values]]:
-    """The rows, some at a time."""
-    remaining = iter(rows)
-    while group := list(islice(remaining, _ROWS_AT_ONCE)):
-        yield group
 
 
 def _converted(table: WarehouseTable, row: Values) -> Values:

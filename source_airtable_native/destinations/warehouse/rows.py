@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from ...airtable.responses import Json
 from ...settings.resource_id import ResourceId
 from ..tabular.column_sources import filled_values, own_row, row_id, second_slots
+from ..tabular.groups import in_groups
 from ..tabular.shape import DELETED_SLOT, Values
 from .catalog import Catalog
 from .dataset import Dataset
 from .ledger import digest_cell
-from .rebuilding import in_groups
 from .spool import Spool
 from .table import DIGEST_SLOT, WarehouseTable
 

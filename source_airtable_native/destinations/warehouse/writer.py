@@ -19,6 +19,7 @@ from ...settings.resource_id import ResourceId
 from ..errors import DatabaseReplaced
 from ..tabular.counts import count_documents
 from ..tabular.file_rows import FILE_KINDS, file_rows, stored_files
+from ..tabular.groups import in_groups
 from ..tabular.shape import DELETED_SLOT, Values
 from ..tabular.values import timestamp
 from .catalog import Catalog
@@ -27,7 +28,7 @@ from .cursors import Cursors, read_cursors
 from .dataset import Dataset
 from .ledger import read_ledger
 from .loading import TableRows, extract, load
-from .rebuilding import in_groups, rebuild, take_awaited_kinds
+from .rebuilding import rebuild, take_awaited_kinds
 from .rows import spooled_rows
 from .spool import Spool
 from .table import DIGEST_SLOT, WarehouseTable, plain_table
