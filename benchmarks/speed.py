@@ -19,8 +19,8 @@ from source_airtable_native.airtable.schema import Table
 from source_airtable_native.destinations.sql.destination import SqlDestination
 from source_airtable_native.destinations.tabular.layout import Layout
 from source_airtable_native.engine.bindings import Binding
-from source_airtable_native.engine.commits import Commit, TableSchema
 from source_airtable_native.engine.state.changes import StateChange
+from source_airtable_native.engine.state.commits import Commit, TableSchema
 from source_airtable_native.settings.models import Resource
 from source_airtable_native.settings.resource_id import ResourceId
 from tests.harness.network import Network

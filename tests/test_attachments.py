@@ -11,8 +11,8 @@ import obstore
 import pytest
 
 import source_airtable_native as airtable
+from source_airtable_native.airtable.attachments import safe_name
 from source_airtable_native.airtable.downloads import is_allowed
-from source_airtable_native.engine.files.attachments import safe_name
 from source_airtable_native.sandbox import TOKEN
 
 from .harness.files import stored_files

@@ -16,7 +16,7 @@ from source_airtable_native.destinations.warehouse.catalog import Catalog, new_s
 from source_airtable_native.destinations.warehouse.cursors import Cursors
 from source_airtable_native.destinations.warehouse.reading import select_statement
 from source_airtable_native.engine.bindings import Binding
-from source_airtable_native.engine.commits import TableSchema
+from source_airtable_native.engine.state.commits import TableSchema
 from source_airtable_native.settings.models import Resource
 from source_airtable_native.settings.resource_id import ResourceId
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ..engine.commits import DocumentForm
 from ..engine.discovery.choice import all_bindings, choose_bindings
 from ..engine.plan import Planned, Planner
 from ..engine.schedule.allowance import PLAN_CAPS, TEAM_RECORDS, Limit, choose_limit, monthly_pace, next_month
@@ -13,6 +12,7 @@ from ..engine.schedule.forecast import Forecast, forecast
 from ..engine.schedule.notices import limit_notice, overrun_notice, slowdown_notice
 from ..engine.schedule.policy import Key, Load, stretch_of
 from ..engine.schedule.timetable import discovery_load
+from ..engine.state.commits import DocumentForm
 from ..engine.state.state import State
 from ..errors import SettingsError
 from ..settings.capture import CaptureSettings

@@ -18,7 +18,7 @@ from ..destinations.sql.table_status import TableStatus, load_statuses
 from ..destinations.sql.urls import open_database
 from ..destinations.state_file import read_state_file
 from ..destinations.urls import database_url, is_warehouse, require_libraries
-from ..engine.commits import DocumentForm
+from ..engine.state.commits import DocumentForm
 from ..engine.state.state import State
 from ..errors import ConnectorError, SettingsError
 from ..settings.resource_id import ResourceId

@@ -11,12 +11,12 @@ from ..destinations.errors import DatabaseReplaced
 from ..destinations.sql.destination import SqlDestination
 from ..destinations.tabular.layout import Layout
 from ..destinations.urls import database_url, is_warehouse, require_libraries
-from ..engine.commits import Commit
 from ..engine.connection import Connection
 from ..engine.discovery.choice import BindingChoice
+from ..engine.erasures import find_erasures, note_purge
 from ..engine.files.notices import expiry_notice, files_notice
 from ..engine.options import RunOptions
-from ..engine.privacy.erasures import find_erasures, note_purge
+from ..engine.state.commits import Commit
 from ..engine.state.files import FileSummary
 from ..engine.state.state import State
 from ..errors import ConnectorError, Failure, SettingsError

@@ -15,12 +15,12 @@ from ..destinations.tabular.findings import Findings
 from ..destinations.tabular.layout import Layout
 from ..destinations.urls import database_url, require_libraries
 from ..engine.bindings import Binding
-from ..engine.commits import Commit, Outbox
 from ..engine.connection import Connection
-from ..engine.discovery.adoption import Adoption
+from ..engine.discovery.auto_discovery import AutoDiscovery
 from ..engine.discovery.choice import all_bindings, choose_bindings
 from ..engine.files.audit import FileAudit
-from ..engine.files.keeping import Files
+from ..engine.files.session import Files
+from ..engine.state.commits import Commit, Outbox
 from ..engine.state.entries import open_ledger
 from ..engine.state.ledger import Ledger
 from ..engine.state.model import Entry
@@ -170,9 +170,9 @@ class _Verification:
         choice = await choose_bindings(connection, source.settings, self._state)
         if choice.problems:
             raise SettingsError(*choice.problems)
-        adoption = Adoption(connection, choice, self._state)
+        discovery = AutoDiscovery(connection, choice, self._state)
         bindings = [
-            adoption.numbered(binding) if binding.discovered else binding
+            discovery.numbered(binding) if binding.discovered else binding
             for binding in await all_bindings(connection, choice, self._state)
             if not (binding.discovered and binding.id.kind.is_metadata)
         ]

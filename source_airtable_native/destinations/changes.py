@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from ..airtable.responses import Json
 from ..engine.bindings import Binding
-from ..engine.commits import Commit, DocumentForm, TableSchema
 from ..engine.destination import Refusal
 from ..engine.state.changes import StateChange
+from ..engine.state.commits import Commit, DocumentForm, TableSchema
 from ..engine.state.state import State
 from ..settings.resource_id import RECORDS, ResourceId
 from .state_file import StateFile, in_doubt

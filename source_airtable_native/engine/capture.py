@@ -10,13 +10,12 @@ from ..errors import ConnectorError, Failure
 from ..settings.durations import MINUTE
 from ..settings.resource_id import ResourceId
 from .bindings import Binding
-from .commits import Commit, Outbox
 from .connection import Connection
 from .destination import Destination, Refusal
-from .discovery.adoption import Adoption
+from .discovery.auto_discovery import AutoDiscovery
 from .discovery.choice import BindingChoice
 from .feed.pings import Pings
-from .files.keeping import Files
+from .files.session import Files
 from .options import RunOptions
 from .progress import Progress
 from .readers import Readers
@@ -26,6 +25,7 @@ from .schedule.health import HealthBoard
 from .schedule.loop import BindingLoop, Reader, Scheduling
 from .schedule.reporting import BudgetReporter
 from .schedule.timetable import Timetable, discovery_load
+from .state.commits import Commit, Outbox
 from .state.entries import mark_departed, open_ledger
 from .state.ledger import warn_of_size
 from .state.model import DiscoveryProgress
@@ -193,43 +193,43 @@ class Capture:
         running.reader.stop()
 
     async def _follow_discovery(self) -> None:
-        adoption = Adoption(self._connection, self._choice, self._state)
+        discovery = AutoDiscovery(self._connection, self._choice, self._state)
         timetable = self._timetable
         self._weigh_discovery()
         # A run begins with discovery, unless the budget has slowed that and it is not due.
         is_slowed = timetable.intervals(None).is_slowed
-        if is_slowed and self._discovery_due(adoption) > timetable.clock():
-            self._adopt(await adoption.known(), adoption)
+        if is_slowed and self._discovery_due(discovery) > timetable.clock():
+            self._adopt(await discovery.known(), discovery)
         else:
-            await self._discover(adoption, since=0.0)
+            await self._discover(discovery, since=0.0)
         while not self._options.once:
-            since = await timetable.sleep_until(partial(self._discovery_due, adoption))
-            await self._discover(adoption, since or 0.0)
+            since = await timetable.sleep_until(partial(self._discovery_due, discovery))
+            await self._discover(discovery, since or 0.0)
 
     def _weigh_discovery(self) -> None:
         load = discovery_load(self._state.common.discovery)
         self._timetable.weigh(None, replace(load, is_pinged=bool(self.pings)))
 
-    def _discovery_due(self, adoption: Adoption) -> float:
-        searched_at = adoption.searched_at
+    def _discovery_due(self, discovery: AutoDiscovery) -> float:
+        searched_at = discovery.searched_at
         if searched_at is not None and searched_at <= self._timetable.clock():
             due = self._timetable.due(None, searched_at)
         else:
             due = -math.inf
         return max(due, self._discovery_not_before)
 
-    async def _discover(self, adoption: Adoption, since: float) -> None:
-        found, error = await adoption.find(since)
+    async def _discover(self, discovery: AutoDiscovery, since: float) -> None:
+        found, error = await discovery.find(since)
         self._discovery_not_before = self._timetable.next_tick(self._timetable.clock(), _DISCOVERY_RETRY)
         self._weigh_discovery()
         if error:
             self._board.note_failure(None, "Discovery", error)
         else:
             self._board.note_success(None, self._timetable.clock())
-        self._adopt(found, adoption)
+        self._adopt(found, discovery)
         await self._outbox.wait_until_stored()
 
-    def _adopt(self, found: list[Binding], adoption: Adoption) -> None:
+    def _adopt(self, found: list[Binding], discovery: AutoDiscovery) -> None:
         """Starts the bindings that discovery finds, and stops those that it added and no longer finds."""
         found_ids = {binding.id for binding in found}
         for binding in self.bindings:
@@ -238,7 +238,7 @@ class Capture:
                 self._scheduling.sizes.forget(binding.id)
         for binding in found:
             if binding.id not in self._running and self._destination.place(binding):
-                self._start(adoption.numbered(binding), resend=binding.id in self._options.resync)
+                self._start(discovery.numbered(binding), resend=binding.id in self._options.resync)
         self._announce()
 
     def _announce(self) -> None:

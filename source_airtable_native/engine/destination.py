@@ -7,7 +7,7 @@ from ..airtable.responses import Json
 from ..errors import ConnectorError
 from ..settings.resource_id import ResourceId
 from .bindings import Binding
-from .commits import Commit, DocumentForm
+from .state.commits import Commit, DocumentForm
 from .state.state import State
 
 

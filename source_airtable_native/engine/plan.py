@@ -10,22 +10,22 @@ from ..airtable.formulas import PAGE_SIZE
 from ..settings.models import Resource
 from ..settings.resource_id import COMMENTS, TABLES
 from .bindings import Binding
-from .commits import DocumentForm
 from .connection import Connection
 from .discovery.resources import chosen_bases
 from .feed.webhook import feed_advice, predict_refusal
 from .files.notices import EXPIRY_ADVICE
 from .metadata.comments import counting_query
 from .pins import UnknownName
-from .privacy.notes import withheld_notes
 from .privacy.rules import Privacy
 from .read_mode import ReadMode
 from .schedule.policy import Intervals, Load
 from .schedule.timetable import load_of
+from .state.commits import DocumentForm
 from .state.model import Entry, ReadProgress
 from .state.state import State
 from .table.facts import stored_facts
 from .table.links import Links
+from .table.private_fields import withheld_notes
 from .table.projection import Projection, project
 from .table.sizes import Size, measure_size
 from .table.strategy import Step, choose_mode, next_step

@@ -3,13 +3,12 @@
 from functools import partial
 
 from ..settings.resource_id import BASES, RECORDS, TABLES
-from .commits import DocumentForm
 from .connection import Connection
 from .discovery.choice import BindingChoice
 from .feed.feed import Feed
 from .feed.pings import Pings
 from .feed.webhook import WebhookKeeper, feed_is_off
-from .files.keeping import Files
+from .files.session import Files
 from .metadata.bases_and_tables import list_bases, list_tables
 from .metadata.comments import list_comments
 from .metadata.listing import Listing
@@ -17,6 +16,7 @@ from .options import RunOptions
 from .privacy.rules import Privacy
 from .schedule.loop import Reader
 from .schedule.timetable import Timetable
+from .state.commits import DocumentForm
 from .state.ledger import Ledger
 from .state.state import State
 from .table.links import Links

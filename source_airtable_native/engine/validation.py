@@ -13,9 +13,9 @@ from .connection import Connection
 from .discovery.choice import BindingChoice
 from .discovery.resources import chosen_bases
 from .pins import UnknownName
-from .privacy.notes import withheld_notes
 from .state.model import Entry
 from .state.state import State
+from .table.private_fields import withheld_notes
 from .table.projection import project
 from .tasks import gather
 

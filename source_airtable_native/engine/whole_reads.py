@@ -5,11 +5,11 @@ from collections.abc import Collection
 from ..airtable.errors import Unavailable
 from ..airtable.meter import Purpose
 from ..settings.resource_id import RECORDS
-from .commits import DocumentForm
 from .connection import Connection
 from .discovery.choice import BindingChoice
-from .files.keeping import Files
+from .files.session import Files
 from .readers import listing_for
+from .state.commits import DocumentForm
 from .state.ledger import Ledger
 from .state.model import Scan
 from .state.state import State

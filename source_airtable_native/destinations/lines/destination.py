@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
-from ...engine.commits import Commit, DocumentForm
 from ...engine.destination import Refusal
 from ...engine.state.changes import StateChange
+from ...engine.state.commits import Commit, DocumentForm
 from ...engine.state.state import State
 from ...output import json_line
 from ...settings.resource_id import RECORDS

@@ -2,7 +2,7 @@
 
 from ...airtable.responses import Json
 from ...airtable.schema import Field
-from ...engine.commits import TableSchema
+from ...engine.state.commits import TableSchema
 from ...settings.resource_id import COMMENTS, RECORDS, ResourceId
 
 _TEXT: Json = {"type": "string"}

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from ...engine.bindings import Binding
-from ...engine.commits import Commit, DocumentForm
 from ...engine.destination import Refusal
-from ...engine.privacy.erasures import Erasure
+from ...engine.erasures import Erasure
+from ...engine.state.commits import Commit, DocumentForm
 from ...engine.state.state import State
 from ...safe_text import without_secrets
 from ...settings.resource_id import ResourceId

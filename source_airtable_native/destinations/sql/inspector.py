@@ -3,7 +3,7 @@
 It never writes.
 """
 
-from ...engine.commits import Commit, TableSchema
+from ...engine.state.commits import Commit, TableSchema
 from ...engine.state.state import State
 from ...settings.resource_id import ResourceId
 from ..tabular.column_sources import column_sources, row_id

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from ...engine.privacy.erasures import Erasure
+from ...engine.erasures import Erasure
 from ...engine.table.hashing import could_be_hashed
 from ...settings.resource_id import TABLES_ID, ResourceId
 from ..tabular.columns import Column, field_id_of, root_of

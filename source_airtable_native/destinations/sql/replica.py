@@ -2,7 +2,7 @@
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
-from ...engine.commits import TableSchema
+from ...engine.state.commits import TableSchema
 from ...settings.resource_id import RECORDS
 from ..tabular.column_sources import ERRORED_SLOT, column_sources, row_id
 from ..tabular.fields import add_field_columns, take_over_columns

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ...engine.commits import Commit, TableSchema
 from ...engine.destination import Refusal
-from ...engine.privacy.erasures import Erasure
+from ...engine.erasures import Erasure
 from ...engine.state.changes import StateChange
+from ...engine.state.commits import Commit, TableSchema
 from ...engine.state.state import State
 from ...errors import ConnectorError, DestinationError, as_connector_error
 from ...settings.resource_id import ResourceId

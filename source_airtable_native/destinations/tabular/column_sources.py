@@ -6,7 +6,7 @@ from typing import Any
 
 from ...airtable.responses import Json
 from ...airtable.schema import Field
-from ...engine.commits import TableSchema
+from ...engine.state.commits import TableSchema
 from ...settings.resource_id import BASES, COMMENTS, RECORDS, TABLES, ResourceId
 from .columns import Column, field_id_of, root_of
 from .names import snake_case, snake_case_or_id

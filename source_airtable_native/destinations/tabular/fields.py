@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 
-from ...engine.commits import TableSchema
+from ...engine.state.commits import TableSchema
 from .column_sources import ColumnSource
 from .columns import Column, field_id_of, root_of
 from .names import is_plainly_spelled

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...engine.commits import Commit
+from ...engine.state.commits import Commit
 from ...engine.table.documents import without_text_urls, without_urls
 from .column_sources import ColumnSource, row_id
 from .values import stored_value

@@ -11,7 +11,7 @@ from dlt.common.schema.utils import dlt_id_column, dlt_load_id_column
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
-from ...engine.commits import TableSchema
+from ...engine.state.commits import TableSchema
 from ...errors import SettingsError
 from ...settings.resource_id import RECORDS, ResourceId
 from ..tabular.column_sources import ERRORED_SLOT, ColumnSource, column_sources, fixed_scale_kind

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...engine.commits import Commit
+from ...engine.state.commits import Commit
 from .catalog import Catalog
 from .dataset import Dataset
 from .snapshot import Snapshot

@@ -9,9 +9,9 @@ from functools import partial
 from filelock import FileLock, Timeout
 
 from ...engine.bindings import Binding
-from ...engine.commits import GATHERING_SECONDS, Commit, DocumentForm
 from ...engine.destination import Refusal
 from ...engine.state.changes import STATE_ROOT, Revision, StateChange, apply_merge_patch
+from ...engine.state.commits import GATHERING_SECONDS, Commit, DocumentForm
 from ...engine.state.state import State
 from ...errors import ConnectorError, DestinationError, as_connector_error
 from ...settings.resource_id import ResourceId

@@ -6,8 +6,8 @@ from functools import partial
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
-from ...engine.commits import Commit
 from ...engine.state.changes import STATE_ROOT, apply_merge_patch
+from ...engine.state.commits import Commit
 from ...engine.state.model import Entry
 from ...engine.state.state import State
 from ...engine.table.poll import OVERLAP

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import orjson
 
 from ...airtable.responses import Json
-from ...engine.commits import Commit
+from ...engine.state.commits import Commit
 from ..tabular.findings import row_ids
 
 _ROWS_AT_ONCE = 1000

@@ -12,7 +12,7 @@ from dlt.common.schema import Schema
 
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
-from ...engine.commits import Commit, TableSchema
+from ...engine.state.commits import Commit, TableSchema
 from ...engine.state.files import FileChange
 from ...errors import DestinationError, SettingsError
 from ...settings.resource_id import ResourceId

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from .keeping import Files
-from .ledger import FileLedger
+from ..state.file_ledger import FileLedger
+from .session import Files
 
 
 class FileAudit:

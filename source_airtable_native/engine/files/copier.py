@@ -15,9 +15,9 @@ from ...errors import ConnectorError, Failure, as_connector_error
 from ...settings.durations import DAY, MINUTE
 from ...settings.resource_id import ResourceId
 from ..connection import Connection
+from ..state.file_ledger import NO_RESOURCE, FileLedger, key_of
 from ..table.schema_watch import SchemaWatch
 from ..tasks import gather
-from .ledger import NO_RESOURCE, FileLedger, key_of
 from .renewal import read_again
 from .store import FileStore, StoreFailed
 from .transfer import Transfers
@@ -270,8 +270,8 @@ class FileCopier:
         watch = self._watches[resource]
         with self._connection.meter.charging(Attempt()):
             projection = watch.projection or await watch.refresh(0)
-            sightings = await read_again(self._connection.api, resource_id, projection, record_ids)
-        return {key_of(resource_id, each): each.attachment["url"] for each in sightings}
+            references = await read_again(self._connection.api, resource_id, projection, record_ids)
+        return {key_of(resource_id, each): each.attachment["url"] for each in references}
 
     async def _next_change(self) -> None:
         await self._changed.wait()

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from ...airtable import formulas
 from ...airtable.api import WALKS_PER_BASE, Api, Query
+from ...airtable.attachments import in_comments
 from ...airtable.errors import NoAccess, Rejected
 from ...airtable.meter import Purpose
-from ..files.attachments import in_comments
-from ..files.ledger import FileLedger
 from ..schedule.intervals import schema_lifetime
+from ..state.file_ledger import FileLedger
 from ..table.projection import Projection
 from ..table.schema_watch import SchemaWatch
 from ..tasks import gather
@@ -73,7 +73,7 @@ async def _list_record(
             raise
         comments = []  # The record has just been deleted.
     if projection.files_url:
-        sightings = list(in_comments(record_id, comments))
-        files.locate(listing.ledger.binding.id, sightings)
-        files.want(listing.ledger.binding.id, sightings)
+        references = list(in_comments(record_id, comments))
+        files.locate(listing.ledger.binding.id, references)
+        files.want(listing.ledger.binding.id, references)
     await listing.replace(record_id, comments, {"recordId": record_id})

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from ...airtable.errors import BudgetSpent
 from ...airtable.meter import Attempt, Purpose
 from ...settings.durations import MINUTE
-from ..commits import Commit
 from ..connection import Connection
 from ..destination import Destination, Refusal
+from ..state.commits import Commit
 from ..state.model import Common
 from ..state.state import State
 from .allowance import (

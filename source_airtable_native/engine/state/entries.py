@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from ...settings.resource_id import ResourceId
 from ..bindings import Binding
-from ..commits import Commit, Outbox
 from ..table.documents import IN_DOUBT
+from .commits import Commit, Outbox
 from .ledger import Ledger, empty_ledger
 from .model import Entry, FieldMemory, Identity
 from .state import State

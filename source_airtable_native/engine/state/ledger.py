@@ -9,9 +9,9 @@ from ...airtable.responses import Json
 from ...settings.durations import DAY
 from ...settings.resource_id import ResourceId
 from ..bindings import Binding
-from ..commits import Commit, Outbox, TableSchema
 from ..table.strategy import ScanReason
 from .changes import StateChange
+from .commits import Commit, Outbox, TableSchema
 from .state import State
 
 log = logging.getLogger(__name__)

@@ -283,7 +283,7 @@ class Spending(BaseModel):
 
 
 class DiscoveryProgress(BaseModel):
-    """The last search for new tables. `Adoption` writes it."""
+    """The last search for new tables. `AutoDiscovery` writes it."""
 
     searched_at: float | None = None
     search_cost: int = 0

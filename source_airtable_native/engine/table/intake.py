@@ -7,10 +7,10 @@ from datetime import datetime
 from operator import itemgetter
 
 from ...airtable.api import Page, Query
+from ...airtable.attachments import AttachmentRef, in_records
 from ...airtable.meter import Purpose
 from ...airtable.responses import Json
 from ..connection import Connection
-from ..files.attachments import Sighting, in_records
 from ..state.ledger import Ledger, Update
 from .documents import compare, record_tombstone
 from .hashing import hash_cells
@@ -86,8 +86,8 @@ class Intake:
         self.watch.check_fields(records)
         hash_cells(records, projection)
         resource_id = self.ledger.binding.id
-        sightings = self._attachments_to_copy(records)
-        has_new_files = self.watch.files.locate(resource_id, sightings)
+        references = self._attachments_to_copy(records)
+        has_new_files = self.watch.files.locate(resource_id, references)
         updates = self._compare(records)
         self.ledger.tally.read += len(records)
         unchanged = self._unchanged(records, updates) if self.checks else []
@@ -95,8 +95,8 @@ class Intake:
         if (updates or has_new_files) and projection.privacy.guarded:
             # A moment ago, someone may have turned a captured field into a formula of a private one.
             await self.watch.confirm()
-        if sightings:
-            self.watch.files.want(resource_id, sightings)
+        if references:
+            self.watch.files.want(resource_id, references)
         page_bytes = sum(page.size for page in pages)
         overhead = _DOCUMENT_BYTES + len(projection.names) * _CELL_BYTES
         if unchanged:
@@ -107,7 +107,7 @@ class Intake:
             self.ledger.note_names(projection.names, bool(projection.resource.record_metadata))
             await self.ledger.send(updates, size=page_bytes + len(updates) * overhead)
 
-    def _attachments_to_copy(self, records: list[Json]) -> list[Sighting]:
+    def _attachments_to_copy(self, records: list[Json]) -> list[AttachmentRef]:
         """A first load counts the attachments that are not copied, to warn that their links will expire."""
         projection = self.projection
         if projection.files_url:

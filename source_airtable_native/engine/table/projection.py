@@ -9,8 +9,8 @@ from ...airtable.formulas import PAGE_SIZE
 from ...airtable.responses import Json
 from ...airtable.schema import Field, Table
 from ...settings.models import Resource
-from ..commits import DocumentForm
 from ..privacy.rules import PrivateSource, TablePrivacy
+from ..state.commits import DocumentForm
 from ..state.model import Entry
 from .fingerprint import Fingerprint, fingerprint_of, hash_files_url
 from .selection import Selection

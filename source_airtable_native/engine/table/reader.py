@@ -13,7 +13,6 @@ from ...settings.filters import reads_clock
 from ..connection import Connection
 from ..feed.feed import Feed
 from ..feed.pending import PendingChanges
-from ..feed.rechecks import Rechecks
 from ..schedule.intervals import next_refresh, schema_lifetime
 from ..schedule.notices import DEFERRED_SCAN_NOTICE
 from ..schedule.policy import Intervals
@@ -27,6 +26,7 @@ from .intake import Intake
 from .links import Links
 from .poll import OVERLAP, WHOLE_POLLS, WHOLE_POLLS_NOTICE, TooManyChanges, look_back, poll
 from .projection import Projection
+from .rechecks import Rechecks
 from .scan import scan
 from .schema_watch import MOST_SCHEMA_CHANGES, UNSETTLED_SCHEMA, SchemaWatch, StaleSchema
 from .strategy import Action, Facts, ScanReason, Step, choose_mode, next_step

@@ -8,12 +8,12 @@ from ...airtable.errors import ReadError
 from ...airtable.responses import Json
 from ...airtable.schema import Schema, single_valued_fields
 from ...settings.resource_id import RECORDS
-from ..commits import DocumentForm, TableSchema
 from ..connection import Connection
-from ..files.ledger import FileLedger
-from ..privacy.notes import note_private_fields
 from ..privacy.rules import Privacy
+from ..state.commits import DocumentForm, TableSchema
+from ..state.file_ledger import FileLedger
 from ..state.ledger import Ledger
+from .private_fields import note_private_fields
 from .projection import Projection, project
 
 log = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from .patterns import TablePatterns
 from .resources import Found, discover, is_wanted
 
 
-class Adoption:
+class AutoDiscovery:
     """Repeats discovery, and numbers the bindings that it adds."""
 
     def __init__(self, connection: Connection, choice: BindingChoice, state: State) -> None:

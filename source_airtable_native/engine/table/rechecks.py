@@ -7,10 +7,10 @@ the next interval, and one that was read within a minute of its change is fetche
 from heapq import nlargest
 
 from ...airtable.formulas import PAGE_SIZE
+from ..feed.pending import ChangedRecords, PendingChanges
 from ..state.ledger import Ledger
-from ..table.poll import OVERLAP
-from ..table.projection import Projection
-from .pending import ChangedRecords, PendingChanges
+from .poll import OVERLAP
+from .projection import Projection
 
 _LONGEST_BACKLOG = 100  # payloads
 

@@ -3,7 +3,7 @@
 import logging
 
 from ..state.model import Entry
-from ..table.projection import Projection
+from .projection import Projection
 
 log = logging.getLogger(__name__)
 

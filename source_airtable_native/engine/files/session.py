@@ -4,15 +4,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ...errors import Failure
-from ..commits import DocumentForm, Outbox
 from ..connection import Connection
 from ..privacy.rules import Privacy
+from ..state.commits import DocumentForm, Outbox
+from ..state.file_ledger import FileLedger
 from ..state.ledger import Ledger
 from ..state.state import State
 from ..table.schema_watch import SchemaWatch
 from ..tasks import task_group
 from .copier import FileCopier
-from .ledger import FileLedger
 from .store import FileStore
 
 

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ..airtable.responses import Json
-from ..airtable.schema import Field
-from ..settings.resource_id import ResourceId
-from .bindings import Binding
-from .state.changes import StateChange
+from ...airtable.responses import Json
+from ...airtable.schema import Field
+from ...settings.resource_id import ResourceId
+from ..bindings import Binding
+from .changes import StateChange
 
 _QUEUE_BYTES = 6 * 2**20
 _LARGE_QUEUE_BYTES = 64 * 2**20

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from ...airtable.schema import Table
-from ...errors import SettingsError
-from ...settings.models import Resource
-from ...settings.resource_id import RECORDS, ResourceId
-from ..connection import Connection
-from ..discovery.choice import BindingChoice
-from ..pins import pinned
-from ..state.model import Entry
-from ..state.state import State
-from .rules import BasePrivacy, TablePrivacy, forget_formerly_derived
+from ..airtable.schema import Table
+from ..errors import SettingsError
+from ..settings.models import Resource
+from ..settings.resource_id import RECORDS, ResourceId
+from .connection import Connection
+from .discovery.choice import BindingChoice
+from .pins import pinned
+from .privacy.rules import BasePrivacy, TablePrivacy, forget_formerly_derived
+from .state.model import Entry
+from .state.state import State
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+from ...airtable.attachments import AttachmentRef, safe_name
 from ...settings.resource_id import ResourceId
-from ..commits import Commit, Outbox
-from ..state.changes import StateChange
-from ..state.files import RECORDS_PER_FILE, FileChange, FileEntry, FileSummary, Unfinished
-from ..state.state import State
-from .attachments import Sighting, safe_name
+from .changes import StateChange
+from .commits import Commit, Outbox
+from .files import RECORDS_PER_FILE, FileChange, FileEntry, FileSummary, Unfinished
+from .state import State
 
 NO_RESOURCE = ""
 """The resource id of a file that no record is known to have."""
@@ -19,9 +19,9 @@ _COMMIT_DELAY = 1.0
 _FILES_PER_COMMIT = 1000
 
 
-def key_of(resource_id: ResourceId, sighting: Sighting) -> str:
+def key_of(resource_id: ResourceId, reference: AttachmentRef) -> str:
     """A copied base repeats the ids of its attachments, so a key holds the base's too."""
-    return f"{resource_id.base_id}/{sighting.attachment['id']}"
+    return f"{resource_id.base_id}/{reference.attachment['id']}"
 
 
 class FileLedger:
@@ -66,33 +66,33 @@ class FileLedger:
         """Where a known file is, from the top of the folder or bucket."""
         return f"{key}/{self.entries[key].name}"
 
-    def locate(self, resource_id: ResourceId, sightings: Iterable[Sighting]) -> bool:
+    def locate(self, resource_id: ResourceId, references: Iterable[AttachmentRef]) -> bool:
         """Gives each attachment its `location`. Returns whether any is not known to be stored."""
         has_news = False
-        for sighting in sightings:
-            key = key_of(resource_id, sighting)
+        for reference in references:
+            key = key_of(resource_id, reference)
             entry = self.entries.get(key)
-            name = entry.name if entry else self._planned_names.setdefault(key, safe_name(sighting.filename))
-            sighting.attachment["location"] = f"{key}/{name}"
-            has_news = has_news or _is_news(entry, sighting)
+            name = entry.name if entry else self._planned_names.setdefault(key, safe_name(reference.filename))
+            reference.attachment["location"] = f"{key}/{name}"
+            has_news = has_news or _is_news(entry, reference)
         return has_news
 
-    def want(self, resource_id: ResourceId, sightings: Iterable[Sighting]) -> None:
+    def want(self, resource_id: ResourceId, references: Iterable[AttachmentRef]) -> None:
         """Notes located files as pending, unless they are stored. It comes before their records are sent."""
-        for sighting in sightings:
-            key = key_of(resource_id, sighting)
+        for reference in references:
+            key = key_of(resource_id, reference)
             entry = self.entries.get(key)
-            if _is_news(entry, sighting):
+            if _is_news(entry, reference):
                 name = entry.name if entry else self._planned_names.pop(key)
-                unfinished = Unfinished(sighting.filename, str(resource_id), sighting.record_id)
-                self._set(key, FileChange(FileEntry(name, sighting.size, unfinished), sighting.filename))
-            elif entry and entry.unfinished and not sighting.is_looked_up:
+                unfinished = Unfinished(reference.filename, str(resource_id), reference.record_id)
+                self._set(key, FileChange(FileEntry(name, reference.size, unfinished), reference.filename))
+            elif entry and entry.unfinished and not reference.is_looked_up:
                 # The record that holds a file is a surer way to a new link than one that looks it up.
-                moved = replace(entry.unfinished, resource=str(resource_id), record=sighting.record_id)
+                moved = replace(entry.unfinished, resource=str(resource_id), record=reference.record_id)
                 if moved != entry.unfinished:
                     self._set_unfinished(key, moved)
             if self.entries[key].unfinished:
-                self.on_link(key, sighting.attachment["url"])
+                self.on_link(key, reference.attachment["url"])
         self.commit()
 
     def note_stored(self, key: str, size: int, sha256: str) -> None:
@@ -167,8 +167,8 @@ class FileLedger:
                 keys.discard(key)
 
 
-def _is_news(entry: FileEntry | None, sighting: Sighting) -> bool:
+def _is_news(entry: FileEntry | None, reference: AttachmentRef) -> bool:
     """Whether the file is new, is back, or turns out to have another size than was thought."""
     if not entry or (entry.unfinished and entry.unfinished.resource == NO_RESOURCE):
         return True
-    return sighting.size not in (None, entry.size)
+    return reference.size not in (None, entry.size)

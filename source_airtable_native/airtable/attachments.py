@@ -5,15 +5,15 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ...airtable.responses import Json
-from ...airtable.schema import Field
+from .responses import Json
+from .schema import Field
 
 _ATTACHMENT_ID = re.compile("att[0-9A-Za-z]{1,40}")
 _LONGEST_NAME = 120  # bytes
 _LONGEST_EXTENSION = 16
 
 
-class Sighting(NamedTuple):
+class AttachmentRef(NamedTuple):
     """An attachment as it was just read, and the record that showed it."""
 
     record_id: str
@@ -32,24 +32,24 @@ class Sighting(NamedTuple):
         return size if type(size) is int and size >= 0 else None
 
 
-def in_records(records: Iterable[Json], fields: list[Field]) -> Iterator[Sighting]:
+def in_records(records: Iterable[Json], fields: list[Field]) -> Iterator[AttachmentRef]:
     """The attachments in these fields."""
     for record in records:
         for field in fields:
             yield from _in_cell(record["id"], record["fields"].get(field.id), field.computed)
 
 
-def in_comments(record_id: str, comments: Iterable[Json]) -> Iterator[Sighting]:
+def in_comments(record_id: str, comments: Iterable[Json]) -> Iterator[AttachmentRef]:
     """The attachments of one record's comments."""
     for comment in comments:
         yield from _in_cell(record_id, comment.get("attachments"), is_looked_up=False)
 
 
-def _in_cell(record_id: str, cell: Any, is_looked_up: bool) -> Iterator[Sighting]:
+def _in_cell(record_id: str, cell: Any, is_looked_up: bool) -> Iterator[AttachmentRef]:
     for item in cell if isinstance(cell, list) else ():
         has_link = isinstance(item, dict) and isinstance(item.get("url"), str)
         if has_link and _ATTACHMENT_ID.fullmatch(str(item.get("id"))):
-            yield Sighting(record_id, item, is_looked_up)
+            yield AttachmentRef(record_id, item, is_looked_up)
 
 
 def safe_name(filename: str) -> str:
