@@ -6,12 +6,11 @@ from itertools import product
 import pytest
 
 from source_airtable_native.airtable.schema import Field
-from source_airtable_native.engine.read_mode import ReadMode
+from source_airtable_native.engine.read_mode import ReadMode, ScanReason
 from source_airtable_native.engine.table.strategy import (
     Action,
     CursorField,
     Facts,
-    ScanReason,
     choose_mode,
     find_cursor_field,
     next_step,

@@ -14,6 +14,9 @@ from .meter import Purpose
 from .responses import Json, Malformed, items_of, offset_of, require
 from .schema import Base, Schema, Table
 
+READ_LAG = 60.0
+"""The seconds for which reads may miss an edit. Its time is rounded, and it can become visible late."""
+
 WALKS_PER_BASE = 6
 """Bounds on open walks keep their offsets alive and memory flat. Bulk and fresh walks each have their own."""
 

@@ -16,8 +16,8 @@ from filelock import FileLock, Timeout
 from ..airtable.responses import Json
 from ..engine.state.changes import STATE_ROOT, StateChange, apply_merge_patch
 from ..engine.state.commits import Commit
+from ..engine.state.ledger import IN_DOUBT, NEW_IN_DOUBT
 from ..engine.state.state import State
-from ..engine.table.documents import IN_DOUBT, NEW_IN_DOUBT
 from ..errors import DestinationError, SettingsError
 from ..files import replacing
 from ..output import json_line

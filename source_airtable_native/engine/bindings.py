@@ -16,7 +16,7 @@ class Binding:
     """Identifies it in Flow's messages."""
     target: str
     """The name of its collection."""
-    destination: str
+    generation: str
     """Changes when the target loses its contents."""
     backfill: str = ""
     """Changes when the same destination wants every record again."""

@@ -1,4 +1,4 @@
-"""The ways in which a binding is kept up to date."""
+"""The ways in which a binding is kept up to date, and the reasons to read a table whole."""
 
 from enum import Enum
 
@@ -20,3 +20,24 @@ class ReadMode(Enum):
     def is_incremental(self) -> bool:
         """Whether it reads only changes, and so needs the schedule to find all the rest."""
         return self in (ReadMode.FEED, ReadMode.POLL)
+
+
+class ScanReason(Enum):
+    """Why a table is read whole. Each value completes the sentence "It is scanned because"."""
+
+    FIRST_LOAD = "this is its first load"
+    RESEND = "all of its records are to be sent again"
+    FIELDS_CHANGED = "its fields have changed"
+    SETTINGS_CHANGED = "its settings have changed"
+    FEED_GAP = "the change feed may have missed a change"
+    FULL_REFRESH = "its full refresh is due"
+    MANY_CHANGES = "that costs fewer calls than fetching its many changed records"
+    SCHEDULE = "its schedule is due"
+    UNFINISHED = "its last scan did not finish"
+    REQUESTED_EARLIER = "an earlier run asked for a scan"
+    RECORDS_LEFT_OUT = "there was no room for some of its records"
+
+    @property
+    def can_wait(self) -> bool:
+        """Whether such a scan may be deferred for the budget. One that the user has asked for may not."""
+        return self in (ScanReason.FIELDS_CHANGED, ScanReason.FEED_GAP, ScanReason.REQUESTED_EARLIER)

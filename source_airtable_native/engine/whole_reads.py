@@ -10,10 +10,9 @@ from .discovery.choice import BindingChoice
 from .files.session import Files
 from .readers import listing_for
 from .state.commits import DocumentForm
-from .state.ledger import Ledger
+from .state.ledger import IN_DOUBT, Ledger
 from .state.model import Scan
 from .state.state import State
-from .table.documents import IN_DOUBT
 from .table.fetch import fetch
 from .table.intake import Intake
 from .table.scan import scan

@@ -58,7 +58,7 @@ class SqlDestination:
         layout = self.writer.layout
         # Each of these changes when some part of the copy wants every record again.
         backfill = f"{binding.backfill} {layout.history} {layout.child_tables} {losses}"
-        return replace(binding, destination=str(generation), backfill=backfill)
+        return replace(binding, generation=str(generation), backfill=backfill)
 
     async def write(self, commits: list[Commit], now: float) -> list[Refusal]:
         if not commits:

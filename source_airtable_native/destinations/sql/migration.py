@@ -5,7 +5,8 @@ from datetime import datetime
 
 import orjson
 
-from ...engine.table.documents import IN_DOUBT, LENGTH_WITHOUT_ERRORS
+from ...engine.state.ledger import IN_DOUBT
+from ...engine.table.documents import LENGTH_WITHOUT_ERRORS
 from ...settings.resource_id import RECORDS, ResourceId
 from ..errors import RowsRefused
 from ..tabular.values import as_ascii_json

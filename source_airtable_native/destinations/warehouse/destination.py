@@ -58,7 +58,7 @@ class WarehouseDestination:
             return None
         table = self.writer.catalog.of_binding(binding)
         generation, losses = (table.generation, table.losses) if table else (0, 0)
-        return replace(binding, destination=str(generation), backfill=f"{binding.backfill} {losses}")
+        return replace(binding, generation=str(generation), backfill=f"{binding.backfill} {losses}")
 
     async def write(self, commits: list[Commit], now: float) -> list[Refusal]:
         self.now = now

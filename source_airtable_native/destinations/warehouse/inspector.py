@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
+from ...airtable.api import READ_LAG
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
 from ...engine.state.changes import STATE_ROOT, apply_merge_patch
 from ...engine.state.commits import Commit
 from ...engine.state.model import Entry
 from ...engine.state.state import State
-from ...engine.table.poll import OVERLAP
 from ...errors import DestinationError
 from ...settings.resource_id import ResourceId
 from ..blocking import Worker
@@ -148,4 +148,4 @@ class WarehouseInspector:
             return False
         age = read_until - datetime.fromisoformat(document["createdTime"]).timestamp()
         has_lost_rows = len(snapshot.ledger) < self._cursors.rows.get(self.table_name(binding.id) or "", 0)
-        return age >= -_ROUNDING if has_lost_rows else age > OVERLAP and not binding.resource.filtered
+        return age >= -_ROUNDING if has_lost_rows else age > READ_LAG and not binding.resource.filtered

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...engine.table.documents import IN_DOUBT
+from ...engine.state.ledger import IN_DOUBT
 from ..tabular.shape import Values
 from .table import DIGEST_SLOT
 

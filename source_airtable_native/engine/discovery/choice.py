@@ -151,7 +151,7 @@ async def _with_predecessors(connection: Connection, choice: BindingChoice, stat
                 binding = replace(binding, predecessor=previous)
                 if binding.target == choice.settings.target_for(str(binding.id)):
                     target = _stored_target(state, previous)
-                    binding = replace(binding, target=target, destination=target)
+                    binding = replace(binding, target=target, generation=target)
         bindings.append(binding)
     return bindings
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from ...airtable.payloads import Payload
 from ..state.model import Position
-from ..table.projection import Projection
 
 
 @dataclass
@@ -64,17 +63,16 @@ class PendingChanges:
         for record_id, field_ids in change.changed.items():
             unsorted.edits.setdefault((field_ids, change.by_system), {})[record_id] = payload.time
 
-    def changed_records(self, projection: Projection, clock_fields: frozenset[str]) -> ChangedRecords:
-        """The changes up to `position` that matter to a projection. They are given again until `clear`."""
+    def changed_records(
+        self, relevant: set[str], through_links: set[str], clock_fields: frozenset[str]
+    ) -> ChangedRecords:
+        """The changes up to `position` to the `relevant` fields. They are given again until `clear`.
+
+        `through_links` holds the ids of the lookups, rollups and counts among those fields.
+        """
         changed = self._changed
         unsorted = self._unsorted
         self._unsorted = _Unsorted()
-        through_links = {
-            field.id for field in projection.columns.values() if "recordLinkFieldId" in field.options
-        }
-        relevant = {field.id for field in projection.columns.values()}
-        if projection.resource.filtered:  # Any field can move a record into the filter, or out of it.
-            relevant |= projection.field_ids
         for (field_ids, by_system), times in unsorted.edits.items():
             # A formula with NOW() names every record again and again. The schedule covers that.
             if field_ids & (through_links - clock_fields):

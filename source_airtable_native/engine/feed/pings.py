@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import orjson
 
+from ...airtable.api import READ_LAG
 from ...settings.durations import HOUR, MINUTE
 from ..connection import Connection
 from ..schedule.budget import Budget
 from ..state.state import State
-from ..table.poll import OVERLAP
 
 log = logging.getLogger(__name__)
 
@@ -139,7 +139,7 @@ class Pings:
             self._wake_when_affordable(base_id)
 
         if not base.second_look:
-            base.second_look = asyncio.get_running_loop().call_later(OVERLAP + 2, look)
+            base.second_look = asyncio.get_running_loop().call_later(READ_LAG + 2, look)
 
     def close(self) -> None:
         """Wakes no more tables."""

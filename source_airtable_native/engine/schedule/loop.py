@@ -17,10 +17,9 @@ from ...settings.models import DEFAULT_SCHEDULE
 from ...settings.resource_id import RECORDS
 from ..feed.pings import Pings
 from ..progress import BindingProgress, Reading
-from ..read_mode import ReadMode
+from ..read_mode import ReadMode, ScanReason
 from ..state.ledger import Ledger, Tally
 from ..table.facts import scan_request, schedule_due
-from ..table.strategy import ScanReason
 from .allowance import Failures, next_month, retry_delay
 from .base_sizes import BaseSizes
 from .budget import Budget

@@ -5,9 +5,8 @@ from collections.abc import Collection
 
 from ...settings.resource_id import ResourceId
 from ..bindings import Binding
-from ..table.documents import IN_DOUBT
 from .commits import Commit, Outbox
-from .ledger import Ledger, empty_ledger
+from .ledger import IN_DOUBT, Ledger, empty_ledger
 from .model import Entry, FieldMemory, Identity
 from .state import State
 
@@ -19,7 +18,7 @@ def open_ledger(binding: Binding, state: State, outbox: Outbox, limit: int | Non
     if binding.id not in state.entries:
         _create_entry(binding, state, outbox)
     entry = state.entries[binding.id]
-    if entry.identity.destination != binding.destination:
+    if entry.identity.generation != binding.generation:
         for change in empty_ledger(state, binding.id):
             outbox.put(Commit(change))
         entry = Entry(_identity_of(binding), entry.fields)
@@ -40,7 +39,7 @@ def _create_entry(binding: Binding, state: State, outbox: Outbox) -> None:
         return
     # The destination still holds the deleted table's records, which the first scan will find gone.
     previous = state.entries[binding.predecessor]
-    entry.identity.destination = previous.identity.destination
+    entry.identity.generation = previous.identity.generation
     entry.fields.pins = dict(previous.fields.pins)
     entry.sent = previous.sent.model_copy()
     entry.digests.update(dict.fromkeys(previous.digests, IN_DOUBT))
@@ -57,7 +56,7 @@ def _identity_of(binding: Binding) -> Identity:
         number=binding.number,
         discovered=binding.discovered,
         target=binding.target,
-        destination=binding.destination,
+        generation=binding.generation,
         backfill=binding.backfill,
     )
 

@@ -9,7 +9,7 @@ from ...airtable.responses import Json
 from ...settings.durations import DAY
 from ...settings.resource_id import ResourceId
 from ..bindings import Binding
-from ..table.strategy import ScanReason
+from ..read_mode import ScanReason
 from .changes import StateChange
 from .commits import Commit, Outbox, TableSchema
 from .state import State
@@ -18,6 +18,12 @@ log = logging.getLogger(__name__)
 
 Update = tuple[Json, str]
 """A document, and the ledger's value for its record once it is sent."""
+
+IN_DOUBT = "?"
+"""The ledger's value for a record whose last document may or may not have arrived. It matches nothing."""
+
+NEW_IN_DOUBT = "?new"
+"""The same for a record's first document."""
 
 _KEYS_PER_COMMIT = 1000
 _TOMBSTONE_BYTES = 500

@@ -11,9 +11,8 @@ from pydantic import BaseModel, ConfigDict
 
 from ...airtable.responses import Json
 from ..pins import Pins
-from ..read_mode import ReadMode
+from ..read_mode import ReadMode, ScanReason
 from ..schedule.allowance import Pace
-from ..table.strategy import ScanReason
 from .files import FileSummary
 
 
@@ -24,6 +23,8 @@ def _stored_as(key: str, default: Any) -> Any:
 class Identity(BaseModel):
     """Which binding this is, and which destination its ledger describes. The capture writes it."""
 
+    model_config = ConfigDict(validate_by_name=True)
+
     name: str = ""
     """The binding's name, which is hereby pinned to the resource id that the entry is stored under."""
     number: int | None = None
@@ -32,7 +33,7 @@ class Identity(BaseModel):
     """Whether discovery added it, rather than a listed binding."""
     target: str = ""
     """The collection that it was last captured into."""
-    destination: str = ""
+    generation: str = _stored_as("destination", "")
     """Changes when the target loses its contents."""
     backfill: str = ""
     """Changes when the same destination wants every record again."""

@@ -8,13 +8,8 @@ from typing import Any
 import orjson
 
 from ...airtable.responses import Json
+from ..state.ledger import NEW_IN_DOUBT
 from .projection import Projection
-
-IN_DOUBT = "?"
-"""The ledger's value for a record whose last document may or may not have arrived. It matches nothing."""
-
-NEW_IN_DOUBT = "?new"
-"""The same for a record's first document."""
 
 _TEXT_URL = re.compile(r"\(https?://[^)]*\)")
 

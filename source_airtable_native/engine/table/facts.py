@@ -4,13 +4,13 @@ import math
 
 from ...settings.durations import HOUR, WEEK
 from ...settings.models import Resource
-from ..read_mode import ReadMode
+from ..read_mode import ReadMode, ScanReason
 from ..schedule.intervals import next_refresh
 from ..schedule.policy import Intervals
 from ..state.model import ReadProgress
 from .fingerprint import hash_settings
 from .projection import Projection
-from .strategy import Facts, ScanReason
+from .strategy import Facts
 
 
 def stored_facts(reading: ReadProgress, projection: Projection, intervals: Intervals, now: float) -> Facts:

@@ -1,12 +1,10 @@
 """Reads the records that were modified within some time."""
 
 from ...airtable import formulas
-from ...settings.durations import HOUR, MINUTE
+from ...airtable.api import READ_LAG
+from ...settings.durations import HOUR
 from .fetch import fetch, scan_beats_fetch
 from .intake import Intake
-
-OVERLAP = MINUTE
-"""Modified times are rounded, and an edit can become visible a little after its time."""
 
 _SECOND_PASS = HOUR
 """Airtable promises no consistency, so each window is read once more this much later."""
@@ -31,14 +29,14 @@ async def poll(intake: Intake, cursor: float, now: float) -> None:
         formulas.after(modified, cursor - _SECOND_PASS - 1),
         formulas.before(modified, now - _SECOND_PASS + 1),
     )
-    await _read_modified(intake, formulas.any_of(formulas.after(modified, cursor - OVERLAP), second_pass))
+    await _read_modified(intake, formulas.any_of(formulas.after(modified, cursor - READ_LAG), second_pass))
 
 
 async def look_back(intake: Intake, cursor: float) -> None:
     """Reads what was modified just before the cursor."""
     modified = formulas.modified_time(intake.projection.cursor_field.id)
     window = formulas.all_of(
-        formulas.after(modified, cursor - OVERLAP), formulas.before(modified, cursor + 2)
+        formulas.after(modified, cursor - READ_LAG), formulas.before(modified, cursor + 2)
     )
     await _read_modified(intake, window)
 

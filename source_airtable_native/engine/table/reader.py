@@ -5,6 +5,7 @@ import math
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from ...airtable.api import READ_LAG
 from ...airtable.errors import Rejected, Unavailable
 from ...airtable.formulas import PAGE_SIZE
 from ...airtable.meter import Purpose
@@ -13,6 +14,7 @@ from ...settings.filters import reads_clock
 from ..connection import Connection
 from ..feed.feed import Feed
 from ..feed.pending import PendingChanges
+from ..read_mode import ScanReason
 from ..schedule.intervals import next_refresh, schema_lifetime
 from ..schedule.notices import DEFERRED_SCAN_NOTICE
 from ..schedule.policy import Intervals
@@ -24,12 +26,12 @@ from .fetch import fetch, scan_beats_fetch
 from .fingerprint import hash_settings
 from .intake import Intake
 from .links import Links
-from .poll import OVERLAP, WHOLE_POLLS, WHOLE_POLLS_NOTICE, TooManyChanges, look_back, poll
+from .poll import WHOLE_POLLS, WHOLE_POLLS_NOTICE, TooManyChanges, look_back, poll
 from .projection import Projection
 from .rechecks import Rechecks
 from .scan import scan
 from .schema_watch import MOST_SCHEMA_CHANGES, UNSETTLED_SCHEMA, SchemaWatch, StaleSchema
-from .strategy import Action, Facts, ScanReason, Step, choose_mode, next_step
+from .strategy import Action, Facts, Step, choose_mode, next_step
 
 log = logging.getLogger(__name__)
 
@@ -201,7 +203,7 @@ class TableReader:
 
     def _facts(self, projection: Projection, taken: set[Action]) -> Facts:
         facts = stored_facts(self._reading, projection, self._intervals(), self._connection.clock())
-        look_back_time = (self._reading.cursor or 0) + OVERLAP
+        look_back_time = (self._reading.cursor or 0) + READ_LAG
         is_scan_wanted = facts.scan_request or self._rechecks.has_gap
         return replace(
             facts,
@@ -279,7 +281,7 @@ class TableReader:
                 before = replace(self.ledger.tally)
                 await poll(intake, cursor, now)
                 self._reading.cursor = now
-                if now - cursor > OVERLAP:
+                if now - cursor > READ_LAG:
                     self._note_poll_size(before)
         except TooManyChanges:
             self._rechecks.note_look_back()

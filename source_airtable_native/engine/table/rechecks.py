@@ -6,10 +6,10 @@ the next interval, and one that was read within a minute of its change is fetche
 
 from heapq import nlargest
 
+from ...airtable.api import READ_LAG
 from ...airtable.formulas import PAGE_SIZE
 from ..feed.pending import ChangedRecords, PendingChanges
 from ..state.ledger import Ledger
-from .poll import OVERLAP
 from .projection import Projection
 
 _LONGEST_BACKLOG = 100  # payloads
@@ -46,7 +46,13 @@ class Rechecks:
 
     async def begin(self, projection: Projection, clock_fields: frozenset[str], now: float) -> None:
         """Takes the changes that are pending, at this time by Airtable's clock."""
-        changed = self._pending.changed_records(projection, clock_fields)
+        through_links = {
+            field.id for field in projection.columns.values() if "recordLinkFieldId" in field.options
+        }
+        relevant = {field.id for field in projection.columns.values()}
+        if projection.resource.filtered:  # Any field can move a record into the filter, or out of it.
+            relevant |= projection.field_ids
+        changed = self._pending.changed_records(relevant, through_links, clock_fields)
         self._changed = changed
         self._position = self._pending.position
         self._now = now
@@ -90,7 +96,7 @@ class Rechecks:
         """Notes that the wanted records have been read, and which of them to fetch again."""
         progress = self._progress
         progress.recheck_next = sorted(filter(self._did_not_show_change, self._digests_before))
-        times = progress.recheck_later | {id: time + OVERLAP for id, time in self._changed.times.items()}
+        times = progress.recheck_later | {id: time + READ_LAG for id, time in self._changed.times.items()}
         later = [id for id, time in times.items() if time > self._now and id not in self._changed.destroyed]
         # At most one call's worth, so that a bulk edit is not read twice.
         progress.recheck_later = {id: times[id] for id in nlargest(PAGE_SIZE, later, key=times.__getitem__)}

@@ -5,28 +5,7 @@ from enum import Enum
 
 from ...airtable.schema import Field
 from ...settings.models import Resource
-from ..read_mode import ReadMode
-
-
-class ScanReason(Enum):
-    """Why a table is read whole. Each value completes the sentence "It is scanned because"."""
-
-    FIRST_LOAD = "this is its first load"
-    RESEND = "all of its records are to be sent again"
-    FIELDS_CHANGED = "its fields have changed"
-    SETTINGS_CHANGED = "its settings have changed"
-    FEED_GAP = "the change feed may have missed a change"
-    FULL_REFRESH = "its full refresh is due"
-    MANY_CHANGES = "that costs fewer calls than fetching its many changed records"
-    SCHEDULE = "its schedule is due"
-    UNFINISHED = "its last scan did not finish"
-    REQUESTED_EARLIER = "an earlier run asked for a scan"
-    RECORDS_LEFT_OUT = "there was no room for some of its records"
-
-    @property
-    def can_wait(self) -> bool:
-        """Whether such a scan may be deferred for the budget. One that the user has asked for may not."""
-        return self in (ScanReason.FIELDS_CHANGED, ScanReason.FEED_GAP, ScanReason.REQUESTED_EARLIER)
+from ..read_mode import ReadMode, ScanReason
 
 
 class Action(Enum):
