@@ -6,6 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from source_airtable_native.destinations.tabular.layout import Layout
+from source_airtable_native.sandbox import TOKEN
 
 from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, is_read, rows
 from .harness.sync_host import query
@@ -174,6 +175,22 @@ def test_comments_and_metadata_are_verified_too(story):
 
     assert (bases.extra, comments.different) == (["mine"], [comment["id"]])
     assert story.host.verify().equal
+
+
+def test_tables_of_a_withdrawn_base_are_named_and_fail_as_in_sync(served):
+    served.base.add_table("Items", PLAIN).create({})
+    served.sandbox.add_base("Depot").add_table("Stock", PLAIN).create({})
+    served.catalog()
+    served.run("sync", "--once")
+    served.sandbox.tokens[TOKEN].withdrawn.add(served.base.id)
+
+    report = json.loads(served.run("verify", "--json", code=3).stdout)
+
+    assert (report["equal"], report["skipped"]) == (False, ["Shop/Items"])
+    assert "could not be compared" in served.run("verify", code=3).stdout
+    assert "can't be read" in served.run("plan", code=3).stdout
+    assert "Can't read base" in served.run("validate", code=2).stderr
+    assert "Can't read base" in served.run("sync", "--once", code=3).stderr
 
 
 def test_the_commands_exit_codes_and_json(served):

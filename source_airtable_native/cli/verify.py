@@ -8,6 +8,7 @@ from ..api.verify import TableProof, VerifyReport, verify_database
 from ..errors import TablesFailed
 from ..flow.exits import Exit
 from ..safe_text import and_more, printable
+from ..settings.resource_id import without_table_id
 from .progress import working
 from .terminal import paragraph, print_json, print_table
 
@@ -23,7 +24,10 @@ async def run_verify(
         report = await verify_database(source, store, repair=repair)
     if as_json:
         files = {"files": report.files} if report.files else {}
-        print_json({"equal": report.equal, "tables": report.tables, **files})
+        skipped = (
+            {"skipped": [without_table_id(each.name) for each in report.failures]} if report.failures else {}
+        )
+        print_json({"equal": report.equal, "tables": report.tables, **files, **skipped})
     else:
         print_verification(report, repair)
     if report.is_damaged and not repair:

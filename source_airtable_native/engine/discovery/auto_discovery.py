@@ -13,8 +13,7 @@ from ..bindings import Binding
 from ..connection import Connection
 from ..state.state import State
 from .choice import BindingChoice, unlisted_bindings
-from .patterns import TablePatterns
-from .resources import Found, discover, is_wanted
+from .resources import discover
 
 
 class AutoDiscovery:
@@ -36,9 +35,7 @@ class AutoDiscovery:
 
     async def known(self) -> list[Binding]:
         """The unlisted bindings that the last discovery found. It makes no call."""
-        return await unlisted_bindings(
-            self._connection, self._choice, self._state, self._out_of_reach(set()), set()
-        )
+        return await unlisted_bindings(self._connection, self._choice, self._state, [])
 
     async def find(self, since: float) -> tuple[list[Binding], ConnectorError | None]:
         """The unlisted bindings that should run now, and why some may be missing."""
@@ -59,9 +56,7 @@ class AutoDiscovery:
             except Exception as failure:
                 found = []
                 error = as_connector_error(failure)
-            answering = {resource.id.base_id for resource in found}
-            found += self._out_of_reach(answering)
-            bindings = await unlisted_bindings(self._connection, self._choice, self._state, found, answering)
+            bindings = await unlisted_bindings(self._connection, self._choice, self._state, found)
         if isinstance(error, BudgetSpent) and not is_first:
             error = None  # It is only deferred.
         progress.problem = str(error or "")
@@ -87,18 +82,3 @@ class AutoDiscovery:
             number = next(self._new_numbers)
         self._used_numbers.add(number)
         return replace(binding, number=number)
-
-    def _out_of_reach(self, answering_bases: set[str]) -> list[Found]:
-        """What was discovered before still counts while its base does not answer, so that it waits."""
-        endpoint = self._connection.endpoint
-        common = self._state.common
-        patterns = TablePatterns(common.tables, common.pins)
-        return [
-            Found(resource_id, entry.identity.name)
-            for resource_id, entry in self._state.entries.items()
-            if entry.identity.discovered
-            and entry.identity.number is not None
-            and resource_id.base_id not in answering_bases
-            and is_wanted(endpoint, common.pins, resource_id)
-            and patterns.has_matched(resource_id)
-        ]

@@ -16,7 +16,8 @@ from ..privacy.rules import Privacy, pin_stored_field_ids
 from ..state.state import State
 from ..tasks import gather
 from .names import NameResolver
-from .resources import Found, discover
+from .patterns import TablePatterns
+from .resources import Found, discover, is_wanted
 from .table_options import excluded_by_table, remember_table_options
 
 
@@ -177,19 +178,15 @@ def _update_pins(choice: BindingChoice, state: State) -> None:
 
 
 async def unlisted_bindings(
-    connection: Connection,
-    choice: BindingChoice,
-    state: State,
-    found: list[Found],
-    read_bases: Collection[str] | None = None,
+    connection: Connection, choice: BindingChoice, state: State, found: list[Found]
 ) -> list[Binding]:
     """A binding, yet without its number, for each found resource that the settings say nothing of.
 
-    `read_bases` holds the ids of the bases whose schemas have just been read, if not all of those found.
+    What was discovered before still counts while its base does not answer, so that it fails and is not
+    forgotten.
     """
     spoken_for = {resource_id for resource_id, _ in choice.resources}
-    if read_bases is None:
-        read_bases = {resource.id.base_id for resource in found}
+    read_bases = {resource.id.base_id for resource in found}
     for resource_id, resource in choice.resources:
         if resource_id.base_id and resource_id.base_id in read_bases:
             with suppress(ReadError):
@@ -199,12 +196,26 @@ async def unlisted_bindings(
                 if namesake and replace(resource_id, table_id=namesake.id) not in state.entries:
                     spoken_for.add(replace(resource_id, table_id=namesake.id))
     bindings = []
-    for new in found:
+    for new in found + _discovered_before(connection, state, read_bases):
         if new.id not in spoken_for:
             target = _stored_target(state, new.id) or choice.settings.target_for(new.collection)
             settings = choice.with_exclusions(new.id, new.as_resource())
             bindings.append(Binding(new.id, settings, -1, target, target, discovered=True))
     return bindings
+
+
+def _discovered_before(connection: Connection, state: State, read_bases: Collection[str]) -> list[Found]:
+    """The resources that discovery has added and would still want, outside of these bases."""
+    patterns = TablePatterns(state.common.tables, state.common.pins)
+    return [
+        Found(resource_id, entry.identity.name)
+        for resource_id, entry in state.entries.items()
+        if entry.identity.discovered
+        and entry.identity.number is not None
+        and resource_id.base_id not in read_bases
+        and is_wanted(connection.endpoint, state.common.pins, resource_id)
+        and patterns.has_matched(resource_id)
+    ]
 
 
 async def all_bindings(connection: Connection, choice: BindingChoice, state: State) -> list[Binding]:
