@@ -84,6 +84,11 @@ def test_which_fields_of_the_same_table_are_withheld(story, hr, options, withhel
     assert {new not in body(call)["fields"] for call in story.calls() if is_read(call)} == {withheld}
 
 
+def with_condition(kind, field, **options):
+    filters = {"operator": "and", "operands": [{"operator": ">", "operands": [field, 100]}]}
+    return {"type": kind, "recordLinkFieldId": "<link>", "filters": filters, **options}
+
+
 @pytest.mark.parametrize(
     ("excluded", "field", "withheld"),
     [
@@ -94,14 +99,24 @@ def test_which_fields_of_the_same_table_are_withheld(story, hr, options, withhel
         ("Staff/Name", {"type": "formula", "formula": "{Members}"}, True),
         ("Teams/Members", {"type": "count", "recordLinkFieldId": "<link>"}, True),
         ("Teams/Members", {"type": "count"}, True),
+        ("Staff/Salary", with_condition("count", "<Salary>"), True),
+        ("Staff/Salary", with_condition("count", "<Monthly>"), True),
+        ("Staff/Salary", with_condition("count", "<Qty>"), False),
+        ("Staff/Salary", with_condition("rollup", "<Salary>", fieldIdInLinkedTable="<Qty>"), True),
+        (
+            "Staff/Salary",
+            with_condition("multipleLookupValues", "<Salary>", fieldIdInLinkedTable="<Qty>"),
+            True,
+        ),
     ],
     ids=str,
 )
 def test_which_fields_behind_a_link_are_withheld(story, hr, excluded, field, withheld):
     staff, teams = hr
-    new = teams.add_field(
-        "New", **json.loads(json.dumps(field).replace("<link>", teams.field("Members")["id"]))
-    )
+    text = json.dumps(field).replace("<link>", teams.field("Members")["id"])
+    for each in staff.fields.values():
+        text = text.replace(f"<{each['name']}>", each["id"])
+    new = teams.add_field("New", **json.loads(text))
     story.bind(staff, teams)
     table, name = excluded.split("/")
     story.binding(story.base.table(table)).resource["exclude_fields"] = [name]

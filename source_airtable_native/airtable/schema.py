@@ -90,7 +90,13 @@ class Field:
         linked = [self.options.get(key) for key in ("recordLinkFieldId", "fieldIdInLinkedTable")]
         # A formula's text and an AI prompt name fields too.
         mentioned = _FIELD_ID.findall(f"{self.options.get('formula')} {self.options.get('prompt')}")
-        return [id for id in (*(self.options.get("referencedFieldIds") or ()), *linked, *mentioned) if id]
+        referenced = self.options.get("referencedFieldIds") or ()
+        return [id for id in (*referenced, *linked, *mentioned, *self.condition_inputs) if id]
+
+    @property
+    def condition_inputs(self) -> list[str]:
+        """The ids of the fields by which a lookup, rollup or count chooses among its linked records."""
+        return _FIELD_ID.findall(str(self.options.get("filters")))
 
     @property
     def broken(self) -> bool:

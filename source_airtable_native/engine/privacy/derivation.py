@@ -64,7 +64,8 @@ class Derivation:
         link_id = field.options.get("recordLinkFieldId")
         for input_id in field.inputs:
             # A lookup copies values, and a link only chooses the records. All else reads its inputs as text.
-            is_copied = field.type in _LOOKUPS or input_id == link_id
+            is_looked_up = field.type in _LOOKUPS and input_id not in field.condition_inputs
+            is_copied = is_looked_up or input_id == link_id
             yield Form("value" if is_copied else "text", input_id)
         if field.broken:
             return

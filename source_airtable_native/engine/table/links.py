@@ -47,7 +47,7 @@ def analyze_links(schema: Schema) -> BaseLinks:
         sources = defaultdict[str, list[str]](list)
         for field in table_fields:
             if link_id := field.options.get("recordLinkFieldId"):
-                sources[link_id].append(field.options.get("fieldIdInLinkedTable") or "")
+                sources[link_id] += [field.options.get("fieldIdInLinkedTable") or "", *field.condition_inputs]
         for link_id, source_ids in sources.items():
             options = fields[link_id].options if link_id in fields else {}
             if options.get("inverseLinkFieldId"):
