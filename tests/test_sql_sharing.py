@@ -13,7 +13,7 @@ from source_airtable_native.destinations.tabular.layout import Layout
 
 from .harness.cluster import Cluster
 from .harness.network import Network, with_port
-from .harness.story import HOUR, MINUTE, PLAIN, Story, rows
+from .harness.story import HOUR, MINUTE, PLAIN, Story, is_read, rows
 from .harness.sync_host import query
 
 psycopg = pytest.importorskip("psycopg")
@@ -274,3 +274,21 @@ def test_after_a_single_run_the_sqlite_file_can_be_read_without_the_right_to_wri
     with closing(sqlite3.connect(f"file:{served.folder}/airtable.db?mode=ro", uri=True)) as reader:
         assert reader.execute("SELECT count(*) FROM shop__items").fetchone() == (1,)
         assert [path.name for path in served.folder.glob("airtable.db-*")] == []
+
+
+@pytest.mark.parametrize("every", [None, HOUR])
+def test_a_database_that_is_deleted_again_and_again_is_loaded_at_growing_pauses(tmp_path, every):
+    file = tmp_path / "airtable.db"
+    with closing(Story(database=f"sqlite:///{file}")) as story:
+        table = story.table(PLAIN, 3)
+        story.host.every = every
+        story.bind(table)
+        story.on_call(lambda: [each.unlink() for each in tmp_path.glob("airtable.db*")], times=10**6)
+
+        story.restart(then=HOUR / 2)
+
+        assert 3 < sum(map(is_read, story.calls())) < 15
+        assert not every or "That keeps happening" in str(story.host.reports[0])
+        story.sandbox.faults.clear()
+        story.wait(HOUR)
+        story.assert_exact(table)

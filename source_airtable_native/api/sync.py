@@ -19,7 +19,8 @@ from ..engine.options import RunOptions
 from ..engine.state.commits import Commit
 from ..engine.state.files import FileSummary
 from ..engine.state.state import State
-from ..errors import ConnectorError, Failure, SettingsError
+from ..errors import ConnectorError, DestinationError, Failure, SettingsError
+from ..settings.durations import HOUR
 from ..settings.resource_id import without_table_id
 from ..settings.service import ServiceOptions
 from .assembly import Outcome, Run, Watch, run_capture
@@ -30,6 +31,10 @@ if TYPE_CHECKING:
     from ..destinations.warehouse.destination import WarehouseDestination
 
 log = logging.getLogger(__name__)
+
+# A database that is replaced again and again is loaded again at pauses that double up to these.
+_LONGEST_PAUSE = HOUR
+_LONGEST_PAUSE_OF_A_SINGLE_RUN = 4
 
 
 @dataclass(frozen=True)
@@ -121,12 +126,21 @@ async def sync_database(
     on_cancel: Callable[[SyncReport], None] | None = None,
 ) -> SyncReport:
     """Syncs for one pass, or until cancelled. Then `on_cancel` gets the report of what was stored."""
+    clock = asyncio.get_running_loop().time
+    pause = 0.0
     while True:
+        began = clock()
         try:
             return await _sync(source, options, watch, on_cancel)
         except DatabaseReplaced as error:
+            if clock() - began > _LONGEST_PAUSE:
+                pause = 0
+            if options.once and pause > _LONGEST_PAUSE_OF_A_SINGLE_RUN:
+                raise DestinationError(f"{error} That keeps happening. Stop whatever replaces it.") from None
             log.warning("%s Going on from what it holds now.", error)
-            options = replace(options, resync=(), purge_excluded=False)
+        await asyncio.sleep(pause)
+        pause = min(max(1, 2 * pause), _LONGEST_PAUSE)
+        options = replace(options, resync=(), purge_excluded=False)
 
 
 async def _sync(
