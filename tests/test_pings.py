@@ -51,6 +51,27 @@ def test_an_edit_and_a_delete_arrive_within_seconds_for_three_calls(story, repea
     assert is_fresh(story)
 
 
+def test_old_pings_that_are_sent_again_in_turn_cost_nothing(story):
+    seen = []
+
+    async def remember(*ping):
+        seen.append(ping)
+        return await story.host.take_ping(*ping)
+
+    story.sandbox.world.post_ping = remember
+    story.restart(then=2 * HOUR + 10 * MINUTE)
+    for _ in range(2):
+        edit(story)
+        story.wait(2 * MINUTE)
+    story.calls()
+
+    for ping in seen * 5:
+        assert story.loop.run_until_complete(story.host.take_ping(*ping))
+        story.wait(5)
+
+    assert len(seen) == 2 and story.calls() == []
+
+
 def test_an_edit_that_shows_late_arrives_after_a_minute(story):
     story.restart(then=2 * HOUR + 10 * MINUTE)
     story.switches.visibility_delay = 30

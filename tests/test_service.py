@@ -6,9 +6,10 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
+from resource import RLIMIT_NOFILE, prlimit
 
 import httpx
 import pytest
@@ -67,6 +68,7 @@ def service(shop):
             families = text_string_to_metric_families(client.get(f"http://127.0.0.1:{private}/metrics").text)
             return sum(each.value for family in families for each in family.samples if each.name == name)
 
+        shop.process = process
         client.health = lambda: client.get(f"http://127.0.0.1:{private}/healthz").status_code
         try:
             yield client, metric
@@ -89,7 +91,7 @@ def test_a_ping_brings_an_edit_and_the_metrics_count_it(shop):
         assert metric("airtable_budget_left_calls") == 800 - len(shop.sandbox.calls)
         assert (metric("airtable_pings_total"), metric("airtable_table_failures_total")) == (1, 0)
 
-        ping = json.dumps({"base": {"id": shop.base.id}})
+        ping = json.dumps({"base": {"id": shop.base.id}, "timestamp": "2026-01-05T10:00:00.000Z"})
         forged = {"X-Airtable-Content-MAC": "hmac-sha256=00"}
         for body in (ping, "[]", '{"base": {"id": []}}', '{"base": {"id": "appUnknown"}}', "\xff"):
             assert client.post("/pings", content=body, headers=forged).status_code == 401
@@ -105,6 +107,20 @@ def test_a_ping_brings_an_edit_and_the_metrics_count_it(shop):
     (updated,) = [line for line in lines(shop.err) if line["fields"].get("event") == "updated"]
     assert datetime.fromisoformat(updated["time"]).tzinfo
     assert (updated["fields"]["table"], updated["fields"]["changes"]) == ("Shop/Items", 1)
+
+
+def test_idle_connections_neither_use_up_the_open_files_nor_keep_pings_out(shop):
+    with service(shop) as (client, metric), ExitStack() as opened:
+        eventually(lambda: metric("airtable_table_last_success_timestamp_seconds"))
+        prlimit(shop.process.pid, RLIMIT_NOFILE, (700, 700))
+        address = (client.base_url.host, client.base_url.port)
+        idle = [opened.enter_context(socket.create_connection(address, timeout=30)) for _ in range(800)]
+
+        shop.items.update(min(shop.items.records), {"Name": "Edited"})
+
+        eventually(lambda: metric("airtable_table_changes_total") == 4)
+        assert idle[0].recv(1) == b""
+    assert len(shop.err) < 10_000
 
 
 def test_it_is_healthy_while_airtable_has_not_answered(shop):

@@ -8,6 +8,7 @@ from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 
 import orjson
 
@@ -32,7 +33,8 @@ class _Base:
     """The pings of one base. Times are Airtable's, unless noted."""
 
     pinged_at: float = -math.inf
-    last_body: bytes = b""
+    last_timestamp: float = -math.inf
+    """The time that its newest ping says it was sent."""
     unannounced_at: float | None = None
     """The time of the first payload since then that no ping has announced."""
     was_reported: bool = False
@@ -72,7 +74,9 @@ class Pings:
     def receive(self, body: bytes, mac: str) -> bool:
         """Takes a request's body and its signature. False unless one of our webhooks has signed it."""
         try:
-            base_id = orjson.loads(body)["base"]["id"]
+            ping = orjson.loads(body)
+            base_id = ping["base"]["id"]
+            timestamp = datetime.fromisoformat(ping["timestamp"]).timestamp()
             secret = b64decode(self._state.webhook(base_id).secret)
         except (ValueError, KeyError, TypeError):
             return False
@@ -80,9 +84,9 @@ class Pings:
         if not (secret and mac.isascii() and hmac.compare_digest(expected, mac)):
             return False
         base = self._bases[base_id]
-        if body != base.last_body:  # Airtable may send a ping twice.
+        if timestamp > base.last_timestamp:  # Airtable, or anyone who has seen a ping, may send it again.
             self.received += 1
-            base.last_body = body
+            base.last_timestamp = timestamp
             base.pinged_at = self._connection.airtable_time()
             base.unannounced_at = None
             base.has_news = True
