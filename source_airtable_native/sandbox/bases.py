@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from .calls import Json
+from .calls import Json, Workspace
 from .model import TableLike
 from .payloads import Snapshot, difference, snapshot
 from .tables import Table
@@ -14,11 +14,13 @@ from .world import World
 class Base:
     """A base, which tells its webhooks of every action in it."""
 
-    def __init__(self, world: World, name: str, permission: str) -> None:
+    def __init__(self, world: World, name: str, permission: str, workspace: Workspace) -> None:
         self.world = world
         self.id = world.new_id("app")
         self.name = name
         self.permission = permission
+        self.workspace = workspace
+        self.created = world.stamp()
         self.tables: dict[str, Table] = {}
         self.schema_version = 0
         self.webhooks = Webhooks(world, self.id)

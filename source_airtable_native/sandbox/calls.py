@@ -1,5 +1,6 @@
 """A call and its reply, and the switches that change how the sandbox answers."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +27,9 @@ class Switches:
     other_client_rate: int = 0
     """Requests a second that someone else spends in each base."""
     monthly_cap_reached: bool = False
+    """Every workspace has used up its cap."""
+    names_workspaces: bool = True
+    """Off, asking for one base is refused, as it once was below the Enterprise plan."""
     offset_lifetime: float = 300.0
     shuffled: bool = False
     """Unsorted pages come in random order, not by id."""
@@ -61,6 +65,17 @@ class Switches:
     file_latency: float = 0.0
     file_faults: dict[str, list[str]] = field(default_factory=dict)
     """By attachment id, its next answers: `expired`, `error page`, `short`, `stall` or a new URL."""
+
+
+@dataclass
+class Workspace:
+    """A group of bases that share a plan."""
+
+    id: str
+    monthly_cap: int | None = None
+    """The calls that it gets in a calendar month."""
+    calls: Counter[str] = field(default_factory=Counter)
+    """The calls to its bases, by month."""
 
 
 @dataclass

@@ -1,9 +1,9 @@
-"""Airtable's rate limits: 5 requests a second for a base, 50 for a token, and 30 s of refusals."""
+"""Airtable's limits: 5 requests a second for a base, 50 for a token, and a workspace's monthly cap."""
 
 from collections import defaultdict, deque
 
-from .calls import Call, refusal
-from .world import World
+from .calls import Call, Workspace, refusal
+from .world import World, iso
 
 
 class Limits:
@@ -12,9 +12,14 @@ class Limits:
         self._recent = defaultdict[str, deque[float]](deque)
         self._refused_until = defaultdict[str, float](float)
 
-    def admit(self, call: Call) -> None:
+    def admit(self, call: Call, workspace: Workspace | None) -> None:
         switches = self._world.switches
-        if switches.monthly_cap_reached and not call.path.startswith("/v0/meta/"):
+        is_capped = switches.monthly_cap_reached
+        if workspace:
+            month = iso(call.time)[:7]
+            workspace.calls[month] += 1
+            is_capped |= workspace.monthly_cap is not None and workspace.calls[month] > workspace.monthly_cap
+        if is_capped and not call.path.startswith("/v0/meta/"):
             raise refusal(429, "PUBLIC_API_BILLING_LIMIT_EXCEEDED", "API billing plan limit exceeded.")
         if switches.rate_limits:
             if call.base_id:

@@ -13,13 +13,13 @@ import httpx
 import orjson
 
 from .bases import Base
-from .calls import Call, Json, Reply, Token, not_found, refusal
+from .calls import Call, Json, Reply, Token, Workspace, not_found, refusal
 from .files import FILES_PATH, download, upload
 from .limits import Limits
 from .listing import Listing, comments, show
 from .oauth import AuthorizationServer
 from .tables import Table
-from .world import World
+from .world import World, iso
 
 TOKEN = "patSandbox.0000"
 
@@ -34,6 +34,8 @@ class Sandbox:
         self.world = World(clock, seed)
         self.switches = self.world.switches
         self.bases: dict[str, Base] = {}
+        self.workspaces: list[Workspace] = []
+        self.add_workspace()
         self.tokens = {TOKEN: Token()}
         self.oauth = AuthorizationServer(self.world, self.tokens)
         self.faults: list[Fault] = []
@@ -43,8 +45,13 @@ class Sandbox:
         self._limits = Limits(self.world)
         self._queues = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    def add_base(self, name: str, permission: str = "create") -> Base:
-        base = Base(self.world, name, permission)
+    def add_workspace(self, monthly_cap: int | None = None) -> Workspace:
+        self.workspaces.append(Workspace(f"wspSandbox{len(self.workspaces):07}", monthly_cap))
+        return self.workspaces[-1]
+
+    def add_base(self, name: str, permission: str = "create", workspace: Workspace | None = None) -> Base:
+        """Adds a base, by default to the first workspace."""
+        base = Base(self.world, name, permission, workspace or self.workspaces[0])
         self.bases[base.id] = base
         return base
 
@@ -108,7 +115,8 @@ class Sandbox:
         if call.path.startswith("/v0/"):
             if not token or call.time > token.expires:
                 raise refusal(401, "AUTHENTICATION_REQUIRED", "Authentication required")
-            self._limits.admit(call)
+            base = self.bases.get(call.base_id)
+            self._limits.admit(call, base.workspace if base else None)
         for fault in list(self.faults):
             await fault(call)
         match call.method, call.path:
@@ -144,6 +152,12 @@ class Sandbox:
             case "GET", "v0", "meta", "bases":
                 allow("schema.bases:read")
                 return self._list_bases(call, token)
+            case "GET", "v0", "meta", "bases", _:
+                found = base("schema.bases:read")
+                if not self.switches.names_workspaces:
+                    raise not_found()
+                about = {"id": found.id, "name": found.name, "createdTime": iso(found.created)}
+                return about | {"permissionLevel": found.permission, "workspaceId": found.workspace.id}
             case "GET", "v0", "meta", "bases", _, "tables":
                 return {"tables": [each.definition() for each in base("schema.bases:read").tables.values()]}
             case _, "v0", "bases", _, "webhooks", *rest:
