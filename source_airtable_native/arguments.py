@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path, PurePath
-from typing import ParamSpec, TypeVar
+from typing import Literal, ParamSpec, TypeVar
 
 import pydantic
 
@@ -16,6 +16,8 @@ from .settings.validators import as_list
 
 StrPath = str | PurePath
 Names = str | Sequence[str]
+Budget = int | Literal["auto"] | None
+Rate = float | Literal["auto"] | None
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -63,7 +65,8 @@ def source_of(
     catalog: StrPath | None,
     capture: str | None,
     token: str | None,
-    budget: int | None,
+    budget: Budget,
+    rate: Rate,
     attachments: StrPath | None,
     *table_options: Names,
 ) -> Source:
@@ -73,6 +76,7 @@ def source_of(
         capture,
         token,
         budget=budget,
+        rate=rate,
         attachments=None if attachments is None else str(attachments),
         table_options=TableOptions(*map(as_list, table_options)),
     )

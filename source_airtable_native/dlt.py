@@ -4,7 +4,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from .arguments import Names, StrPath, public, source_of
+from .arguments import Budget, Names, Rate, StrPath, public, source_of
 from .errors import missing_extra
 from .settings.validators import as_list
 
@@ -15,7 +15,8 @@ def airtable_source(
     catalog: StrPath | None = None,
     capture: str | None = None,
     token: str | None = None,
-    budget: int | None = None,
+    budget: Budget = None,
+    rate: Rate = None,
     attachments: StrPath | None = None,
     table: Names = (),
     exclude_field: Names = (),
@@ -35,7 +36,7 @@ def airtable_source(
     from .api.dlt_source import dlt_source
 
     source = partial(
-        source_of, catalog, capture, token, budget, attachments, table, exclude_field, include_field
+        source_of, catalog, capture, token, budget, rate, attachments, table, exclude_field, include_field
     )
     return dlt_source(
         source, resync=as_list(resync), soft_deletes=soft_deletes, table_format=table_format, strict=strict

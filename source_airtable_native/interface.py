@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Literal
 
 from .api import Change, Layout
+from .api.assembly import Outcome
 from .api.background import iterate_in_background, run_in_background
+from .api.budget import iso_time
 from .api.capture import capture_changes
 from .api.export import export_tables
 from .api.plan import PlanReport, make_plan
@@ -19,10 +21,33 @@ from .api.status import StatusReport, read_status
 from .api.stored import Store
 from .api.sync import SyncOptions, SyncReport, sync_database
 from .api.verify import VerifyReport, verify_database
-from .arguments import Names, StrPath, absolute, connector_errors, public, source_of
+from .arguments import Budget, Names, Rate, StrPath, absolute, connector_errors, public, source_of
 from .errors import Failure, TablesFailed
 from .settings.service import parse_service
 from .settings.validators import as_list
+
+
+class Changes(Iterator[Change]):
+    """The changes of one pass."""
+
+    def __init__(self, changes: Generator[Change], outcomes: list[Outcome]) -> None:
+        """`outcomes` gets the pass's outcome. The pass does not refer back, so that it ends when dropped."""
+        self._changes = changes
+        self._outcomes = outcomes
+
+    @property
+    def deferred_until(self) -> str | None:
+        """Once the pass has ended: when the first of the changes arrive that the budget has held back."""
+        return iso_time(
+            min((time for each in self._outcomes for time in each.deferrals.values()), default=None)
+        )
+
+    def __next__(self) -> Change:
+        return next(self._changes)
+
+    def close(self) -> None:
+        """Ends the pass, and unlocks its state file. The change that was last yielded comes again."""
+        self._changes.close()
 
 
 @public
@@ -32,7 +57,8 @@ def sync(
     catalog: StrPath | None = None,
     capture: str | None = None,
     token: str | None = None,
-    budget: int | None = None,
+    budget: Budget = None,
+    rate: Rate = None,
     attachments: StrPath | None = None,
     table: Names = (),
     exclude_field: Names = (),
@@ -50,7 +76,9 @@ def sync(
     metrics: str | None = None,
 ) -> SyncReport:
     """Brings the tables in a database up to date, in one pass. A table that fails shows in the report."""
-    source = source_of(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
+    source = source_of(
+        catalog, capture, token, budget, rate, attachments, table, exclude_field, include_field
+    )
     layout = Layout(schema, soft_deletes, history, child_tables)
     service = parse_service(listen, public_url, metrics, once)
     options = SyncOptions(to, once, as_list(resync), layout, purge_excluded, retype_columns, service)
@@ -66,23 +94,29 @@ def changes(
     catalog: StrPath | None = None,
     capture: str | None = None,
     token: str | None = None,
-    budget: int | None = None,
+    budget: Budget = None,
+    rate: Rate = None,
     attachments: StrPath | None = None,
     table: Names = (),
     exclude_field: Names = (),
     include_field: Names = (),
     resync: Names = (),
-) -> Generator[Change]:
+) -> Changes:
     """Yields each record that has changed since the last pass with this state file; without one, all.
 
     A change counts as consumed when the next is asked for. If a table fails, its error is raised after the
     changes of the others.
     """
-    source = source_of(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
+    source = source_of(
+        catalog, capture, token, budget, rate, attachments, table, exclude_field, include_field
+    )
     state_file = absolute(state)
+
+    outcomes: list[Outcome] = []
 
     async def work(consume: Callable[[Iterator[Change]], Awaitable[None]]) -> None:
         outcome = await capture_changes(source, consume, state=state_file, resync=as_list(resync))
+        outcomes.append(outcome)
         _raise_if_nothing_started(outcome.bindings, outcome.failures)
         if outcome.failures:
             raise TablesFailed(outcome.failures)
@@ -91,7 +125,7 @@ def changes(
         with connector_errors():
             yield from iterate_in_background(work)
 
-    return iterate()
+    return Changes(iterate(), outcomes)
 
 
 @public
@@ -100,7 +134,8 @@ def plan(
     catalog: StrPath | None = None,
     capture: str | None = None,
     token: str | None = None,
-    budget: int | None = None,
+    budget: Budget = None,
+    rate: Rate = None,
     attachments: StrPath | None = None,
     table: Names = (),
     exclude_field: Names = (),
@@ -110,7 +145,9 @@ def plan(
     schema: str | None = None,
 ) -> PlanReport:
     """Says how each table would be read, and the calls a month. It changes nothing."""
-    source = source_of(catalog, capture, token, budget, attachments, table, exclude_field, include_field)
+    source = source_of(
+        catalog, capture, token, budget, rate, attachments, table, exclude_field, include_field
+    )
     return run_in_background(lambda: make_plan(source, Store(absolute(state), from_, schema)))
 
 

@@ -4,14 +4,18 @@ import copy
 import re
 from collections import Counter
 from contextlib import closing
+from itertools import pairwise
 
 import pytest
 
+from source_airtable_native.airtable.errors import BudgetSpent
 from source_airtable_native.api.stored import Store
-from source_airtable_native.engine.schedule.allowance import month_of
+from source_airtable_native.engine.budget.account import month_of
+from source_airtable_native.errors import TablesFailed
 from source_airtable_native.sandbox import refusal
+from source_airtable_native.settings.capture import TableOptions
 
-from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, Story, is_read
+from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, Story, is_read, source
 from .harness.workloads import APRIL, Workload
 
 OUTAGE = refusal(503, "SERVICE_UNAVAILABLE")
@@ -19,10 +23,6 @@ OUTAGE = refusal(503, "SERVICE_UNAVAILABLE")
 
 def forecast(caplog):
     return int(re.findall(r"about ([\d,]+) calls a month", caplog.text)[-1].replace(",", ""))
-
-
-def budget_in_log(caplog):
-    return re.findall(r"The budget is ([\d,]+) calls", caplog.text)[-1]
 
 
 @pytest.mark.parametrize("feed", [False, True])
@@ -57,11 +57,11 @@ def test_a_lasting_load_settles_at_the_even_pace_and_recovers_by_itself(caplog):
     with closing(Workload(10, 20, monthly_call_budget=9000)) as work:
         work.start()
         work.edit(500)
-        work.story.wait(DAY)
+        work.story.wait(2 * DAY)
         work.story.calls()
 
-        assert 200 < work.run(1) <= 300
-        assert re.search(r"changes are read every .* until .*monthly_call_budget", caplog.text)
+        assert 250 < work.run(1) <= 320
+        assert re.search(r"it has deferred Shop/Table 0.* until .*monthly_call_budget", caplog.text)
         work.edit(1)
         work.story.wait(3 * DAY)
         work.edit_delays.clear()
@@ -81,38 +81,6 @@ def test_the_forecast_of_a_slowed_capture_is_what_it_makes(story, caplog, feed):
     story.wait(30 * DAY)
 
     assert forecast(caplog) == pytest.approx(len(story.calls()), rel=0.1)
-
-
-@pytest.mark.parametrize(("records", "budget"), [(1000, "800"), (1001, "50,000")])
-def test_the_automatic_budget_follows_the_largest_base(story, caplog, records, budget):
-    other = story.table(PLAIN, 900, base=story.sandbox.add_base("Other"))
-    story.capture(story.table(PLAIN, 600, "First"), story.table(PLAIN, records - 600, "Second"), other)
-
-    assert budget_in_log(caplog) == budget
-
-
-def test_a_base_too_large_for_any_capped_plan_is_not_limited(story, caplog):
-    story.capture(story.table({"Name": "singleLineText", "Qty": "number"}, 50_001))
-    story.wait(5 * MINUTE)
-    story.calls()
-
-    story.wait(14 * MINUTE)
-
-    assert "on a plan with no cap" in caplog.text
-    assert len(story.calls()) > 500
-
-
-def test_a_capture_that_release_0_1_shows_to_be_paid_for_keeps_its_pace_until_a_cap(story, caplog):
-    table = story.table(POLLED, 3)
-    story.host.state = {"airtable": {"version": 1, "common": {"calls": {"2025-12": 1001}}}}
-    story.capture(table)
-    assert budget_in_log(caplog) == "50,000"
-
-    story.switches.monthly_cap_reached = True
-    story.wait(HOUR)
-    story.restart()
-
-    assert budget_in_log(caplog) == "800"
 
 
 def test_the_automatic_budget_never_stops_a_first_load(story):
@@ -194,7 +162,7 @@ def test_a_failing_table_takes_little_of_the_budget_and_comes_back(story):
     story.config["advanced"]["monthly_call_budget"] = 2000
 
     story.restart(then=26 * DAY)
-    assert sum(failing.id in call.path for call in story.calls()) <= 100
+    assert sum(failing.id in call.path for call in story.calls()) <= 2000 / 10
 
     story.sandbox.faults.clear()
     story.wait(4 * DAY)
@@ -226,7 +194,7 @@ def test_scans_for_a_webhook_that_keeps_vanishing_are_deferred_while_edits_arriv
         work.story.calls()
 
         assert work.run(2) < 2 * 130
-        assert work.mean_delay < 2 * HOUR and "It is owed a scan, which is deferred" in caplog.text
+        assert work.mean_delay < 2 * HOUR and re.search("it has deferred.* Shop/Table", caplog.text)
         work.story.wait(2 * DAY)
         work.story.assert_exact(*work.tables)
 
@@ -244,21 +212,16 @@ def test_polls_that_return_the_whole_table_are_slowed_and_reported(story, caplog
     assert caplog.text.count("returns the whole table for each poll") == 1
 
 
-@pytest.mark.parametrize("cause", ["stated interval", "first load", "release 0.1"])
-def test_calls_that_pass_the_automatic_budget_do_not_silence_the_other_tables(story, cause):
-    costly, quiet = story.table(POLLED, 900 if cause == "first load" else 1, "Costly"), story.table(POLLED, 1)
-    story.switches.page_cap = 1 if cause == "first load" else 100
-    if cause == "release 0.1":
-        story.host.state = {"airtable": {"version": 1, "common": {"calls": {"2026-01": 70_000}}}}
-    story.bind(costly, **({"interval": "PT10M"} if cause == "stated interval" else {}))
+def test_a_stated_interval_that_passes_the_automatic_budget_does_not_silence_the_other_tables(story):
+    costly, quiet = story.table(POLLED, 1, "Costly"), story.table(POLLED, 1)
+    story.bind(costly, interval="PT10M")
     story.capture(quiet)
-    story.wait(10 * MINUTE)
-    story.switches.page_cap = 100
-    story.wait(HOUR if cause == "release 0.1" else 5 * DAY)
+    story.wait(5 * DAY)
 
     quiet.create({})
-    story.wait(5 * MINUTE if cause == "release 0.1" else 3 * DAY)
+    story.wait(6 * HOUR)
 
+    assert len(story.calls()) > 1400
     story.assert_exact(quiet)
 
 
@@ -272,4 +235,124 @@ def test_a_clock_that_is_in_the_next_month_lets_no_run_pass_the_budget(tmp_path)
         story.restart(then=10 * DAY)
 
         state = Store(url=story.host.url).read(None)
-        assert len(story.calls()) <= 40 and state.common.calls["2026-02"] == 2  # Before any answer.
+        assert len(story.calls()) <= 40
+        assert sum(state.common.spending.months["2026-02"].calls.values()) == 2  # Before any answer.
+
+
+def from_a_scheduler(tmp_path, every, *arguments, **options):
+    work = Workload(*arguments, database=f"sqlite:///{tmp_path}/airtable.db", **options)
+    work.story.host.every = every
+    return work
+
+
+def days_of_reads(calls, table):
+    return sorted({(call.time - APRIL) // DAY for call in calls if is_read(call) and table.id in call.path})
+
+
+def test_many_small_bases_take_turns_all_month_and_a_run_that_leaves_one_behind_fails(tmp_path):
+    with closing(from_a_scheduler(tmp_path, DAY, 5, 150, bases=8, feed=False)) as work:
+        work.start()
+        work.story.wait(30 * DAY - HOUR)
+
+        calls = work.story.calls()
+        assert len(calls) <= 800
+        for table in work.tables:
+            days = days_of_reads(calls, table)
+            assert days[-1] >= 25 and max(later - day for day, later in pairwise(days)) <= 5
+        last = work.story.host.reports[-1]
+        assert not last.ok and TablesFailed(last.failures).temporary
+        assert "held back its changes for more than a day" in str(last.failures)
+
+
+@pytest.mark.parametrize(("bases", "tables", "feed"), [(12, 1, True), (1, 20, False)])
+def test_an_idle_service_makes_its_budget_last_the_month(bases, tables, feed):
+    with closing(Workload(tables, 1, bases=bases, feed=feed)) as work:
+        work.start()
+        work.story.wait(30 * DAY - HOUR)
+
+        calls = work.story.calls()
+        assert len(calls) <= 800 and sum(call.time > APRIL + 23 * DAY for call in calls) > 80
+
+
+def test_scans_neither_starve_the_edits_nor_are_cut_off(tmp_path):
+    with closing(from_a_scheduler(tmp_path, 22 * HOUR, 1, 3000, feed=False, monthly_call_budget=400)) as work:
+        (table,) = work.tables
+        work.start()
+        work.story.wait(MINUTE)
+        work.story.calls()
+
+        for run in range(30):
+            table.update(min(table.records), {"Qty": -run})
+            work.story.wait(22 * HOUR)
+
+            assert work.story.host.reports[-1].tables[0].changed == 1
+            assert sum(map(is_read, work.story.calls())) in (1, 30, 31)
+
+
+def test_comments_that_the_budget_cannot_pay_at_once_resume_while_edits_arrive():
+    with closing(Workload(1, 400, discover_comments=True)) as work:
+        story = work.story
+        (table,) = work.tables
+        for record_id in table.records:
+            table.comment(record_id, "Noted.")
+        comments = f"{story.base.id}/{table.id}/comments"
+        work.start(comments)
+        work.edit(5, deletes=False)
+
+        story.wait(50 * DAY)
+
+        calls = story.calls()
+        assert max(Counter(month_of(call.time) for call in calls).values()) <= 800
+        assert max(work.edit_delays) < 12 * HOUR and len(story.rows(comments)) == 400
+        table.comment(min(table.records), "New.")
+        story.wait(7 * DAY)
+        assert len(story.rows(comments)) == 401
+
+
+def test_a_start_that_keeps_failing_is_stopped_and_leaves_calls_for_a_good_one(tmp_path):
+    with closing(Story(database=f"sqlite:///{tmp_path}/airtable.db")) as story:
+        tables = [story.table(PLAIN, 1, base=story.sandbox.add_base(f"Base {n}")) for n in range(120)]
+        story.bind(tables[0])
+        story.host.unlisted = list(story.host.bindings)
+        story.host.discovers = True
+        story.host.every = 5 * MINUTE
+        story.host.table_options = TableOptions(["*/Nope"])
+
+        story.restart(then=2 * HOUR)
+        assert len(story.calls()) < 800 * 0.6 and isinstance(story.host.reports[-1], BudgetSpent)
+
+        story.host.table_options = TableOptions(["Base 0/*"])
+        story.restart()
+        story.assert_exact(tables[0])
+
+
+def test_a_month_that_starts_on_the_28th_and_a_week_of_downtime(story):
+    table = story.table(POLLED, 3)
+    story.wait(APRIL - 4 * DAY - story.now())
+    story.capture(table)
+    story.wait(6 * DAY)
+    story.host.kill()
+    months = Counter(month_of(call.time) for call in story.calls())
+    story.wait(7 * DAY)
+
+    table.create({})
+    story.restart()
+
+    story.assert_exact(table)
+    assert 700 < months["2026-03"] <= 800 and 40 < months["2026-04"] < 70
+
+
+@pytest.mark.parametrize(("lowered_to", "reads"), [(3000, True), (100, False)])
+def test_a_budget_that_is_lowered_in_mid_month(story, caplog, lowered_to, reads):
+    story.config["advanced"]["monthly_call_budget"] = 50_000
+    table = story.table(POLLED, 3)
+    story.capture(table)
+    story.wait(DAY)
+    story.config["advanced"]["monthly_call_budget"] = lowered_to
+    story.restart(then=5 * DAY)
+
+    table.create({})
+    story.wait(HOUR)
+
+    assert len(story.calls()) < 700 and (story.copy(table) == source(table)) == reads
+    assert ("budget of 100 calls is spent, until 2026-02-01" in caplog.text) != reads

@@ -19,19 +19,9 @@ from source_airtable_native.settings.models import Endpoint
 
 from .harness.process import documents
 from .harness.story import HOUR, MINUTE, PLAIN, Story, is_read, rows
-from .harness.sync_host import query
+from .harness.sync_host import query, refuse_rows
 
 RECORD = {"id": "rec1", "createdTime": "2026-01-01T00:00:00.000Z", "fields": {}}
-
-
-def refuse_rows(database, table):
-    """Makes the database reject every row whose qty is 13."""
-    if database.startswith("sqlite"):
-        trigger = "BEFORE INSERT ON {} WHEN new.qty = 13 BEGIN SELECT RAISE(ABORT, 'unlucky'); END"
-        query(database, f"CREATE TRIGGER unlucky {trigger.format(table)}")
-        return "DROP TRIGGER unlucky"
-    query(database, f"ALTER TABLE {table} ADD CONSTRAINT unlucky CHECK (qty <> 13)")
-    return f"ALTER TABLE {table} DROP CONSTRAINT unlucky"
 
 
 def test_two_bindings_of_one_name_fail_apart(served):

@@ -7,6 +7,7 @@ import pytest
 from source_airtable_native.sandbox import refusal
 
 from .harness.story import HOUR, MINUTE, POLLED, Story, body, is_read
+from .harness.sync_host import refuse_rows
 
 FEEDS = {
     "no feed": None,
@@ -64,6 +65,39 @@ def test_one_single_run_follows_the_whole_chain(tmp_path):
         story.restart()
 
         story.assert_exact(*tables)
+
+
+def test_a_rollup_follows_although_its_table_refused_rows_in_the_same_batch(sql_story):
+    story = sql_story
+    story.token.scopes.remove("webhook:manage")
+    regions, customers, orders = chain(story)
+    story.capture(orders, customers, regions)
+    stop_refusing = refuse_rows(story.host.url, "shop__customers")
+    customers.update(max(customers.records), {"Qty": 13})
+    orders.update(min(orders.records), {"Qty": 1000})
+    story.wait(5 * MINUTE)
+
+    story.sql(stop_refusing)
+    story.wait(10 * MINUTE)
+
+    story.assert_exact(regions, customers, orders)
+
+
+def test_an_edit_of_many_linked_records_fetches_each_once(story):
+    parts, kits = story.table(POLLED, 4000, "Parts"), story.table(POLLED, 4000, "Kits")
+    link = kits.add_link("Parts", parts, "Kits")
+    kits.update_many({kit: {link: [part]} for kit, part in zip(kits.records, parts.records, strict=True)})
+    compute(kits, "Total", "rollup", link, parts, "Qty")
+    story.wait(2 * HOUR)
+    story.capture(parts, kits)
+    story.wait(10 * MINUTE)
+    story.calls()
+
+    parts.update_many({part: {"Qty": -1} for part in parts.records})
+    story.wait(5 * MINUTE)
+
+    assert sum(kits.id in call.path for call in story.calls()) <= 42
+    story.assert_exact(parts, kits)
 
 
 def test_a_kill_before_the_linked_records_are_read_loses_nothing(story):

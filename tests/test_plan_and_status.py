@@ -134,7 +134,7 @@ def test_a_stated_budget_stops_a_first_load_and_says_what_is_not_loaded(served, 
 
     assert "Shop/Polled failed. This month's budget of 12 calls is spent" in said
     assert len(served.sandbox.calls) == 12
-    once(served)
+    once(served, "--budget", "auto")
 
 
 def test_a_new_exclusion_that_a_spent_budget_holds_up_fails_the_run(served, tables):

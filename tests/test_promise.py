@@ -29,12 +29,13 @@ def test_a_warehouse_equals_the_source(seed):
 
 
 def test_a_kill_at_the_moment_that_a_slice_fails_ends_the_capture():
-    replay(1986, [("wait", 22, 25, 56), ("kill", 45, 16, 15), ("hit_cap", 50, 42, 30)])
+    replay(1986, [("wait", {"span": 22}), ("kill", {"coarse": 45, "fine": 16}), ("hit_cap", {})])
 
 
 def test_a_silently_renamed_choice_arrives_within_the_hour_at_a_long_interval():
-    replay(181, [("rename_choice", 43, 0, 58)])
+    replay(181, [("rename_choice", {"which": 43, "number": 0})])
 
 
 def test_a_soft_delete_leaves_no_child_rows_where_someone_has_deleted_their_row():
-    replay(5355, [("check", 3, 21, 9), ("edit_row", 45, 4, 50), ("delete", 33, 25, 21)])
+    edit_row = ("edit_row", {"which": 45, "record": 4, "kind": 50})
+    replay(5355, [("check", {}), edit_row, ("delete", {"which": 33, "record": 25})])

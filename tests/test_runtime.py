@@ -72,6 +72,7 @@ def test_a_reset_collection_starts_empty(story):
 
 
 def test_a_binding_switched_off_and_on_while_the_others_move_up(story):
+    story.lift_budget()
     first, second = story.table(POLLED, 3, "First"), story.table(PLAIN, 3, "Second")
     story.capture(first, second)
     story.sent(first)

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from .harness.story import HOUR, MINUTE, PLAIN, POLLED, body, is_read
+from .harness.workloads import write_as_an_app
 
 
 def reads(story):
@@ -32,6 +33,7 @@ def test_a_small_table_costs_no_extra_call(story, count, pages):
 
 @pytest.mark.parametrize(("latency", "slices"), [(0.1, 2), (0.6, 4), (1, 6)])
 def test_a_large_table_keeps_the_pacer_busy_with_as_few_slices_as_that_takes(story, latency, slices):
+    story.config["advanced"]["max_requests_per_second"] = 5
     calls = load(story, 9000, latency)
 
     assert len({slice_of(call) for call in calls} - {None}) == slices
@@ -115,3 +117,16 @@ def test_busy_polls_do_not_starve_a_load(story):
     story.capture(large)
 
     story.assert_exact(large)
+
+
+def test_a_load_uses_four_calls_a_second_and_leaves_the_fifth_to_an_app(story):
+    table = story.table(PLAIN, 9000)
+    story.bind(table)
+    story.host.publish()
+    story.restart(then=0)
+
+    writes = write_as_an_app(story, table, every=1)
+
+    calls = [call for call in story.calls() if is_read(call)]
+    assert writes == [200] * 25 and {call.status for call in calls} == {200}
+    assert 3.8 < len(calls) / (calls[-1].time - calls[0].time) <= 4.1

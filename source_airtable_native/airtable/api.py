@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from ..settings.models import TOKENS_PAGE
 from . import formulas
 from .client import Client, Request
-from .errors import NoAccess, Rejected, Unavailable
+from .errors import NoAccess, Refused, Rejected, Unavailable
 from .meter import Purpose
 from .responses import Json, Malformed, items_of, offset_of, require
 from .schema import Base, Schema, Table
@@ -105,6 +105,14 @@ class Api:
                 f"Can't read base {base_id}: it is gone, or the token has no access to it. Add the base "
                 f"and the scope schema.bases:read to the token at {TOKENS_PAGE}."
             ) from None
+
+    async def workspace_id(self, base_id: str) -> str:
+        """The id of a base's workspace, or empty text if Airtable does not name it."""
+        request = Request("GET", f"/v0/meta/bases/{base_id}", Purpose.SCHEMA, base_id, attempts=1)
+        try:
+            return await self.client.send(request, lambda body, _: str(body.get("workspaceId") or ""))
+        except Refused:
+            return ""
 
     async def comments(self, table: Table, record_id: str) -> list[Json]:
         """All comments on one record."""

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from typing import TypeVar
 
 from .auth import Auth
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 Clock = Callable[[], float]
 T = TypeVar("T")
 
+_AIRTABLE_RATE = 5  # calls a second to one base
 _MOST_PENALTIES = 6
 _MOST_RENEWALS = 2
 _LONGEST_RETRY_AFTER = 300.0
@@ -62,8 +64,9 @@ class Client:
         self._http = http
         self._auth = auth
         self._jitter = jitter
-        token_pacer = Pacer(10 * rate)
-        self._traffic = defaultdict[str, _BaseTraffic](lambda: _BaseTraffic(Pacer(rate, token_pacer)))
+        pacer = partial(Pacer, has_margin=rate > _AIRTABLE_RATE - 1)
+        token_pacer = pacer(10 * rate)
+        self._traffic = defaultdict[str, _BaseTraffic](lambda: _BaseTraffic(pacer(rate, token_pacer)))
         self._monotonic = asyncio.get_running_loop().time
         self.knows_time = False
         """Whether a response has told Airtable's time."""

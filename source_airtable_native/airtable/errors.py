@@ -35,9 +35,7 @@ class MonthlyCap(Unavailable):
 
 
 class BudgetSpent(Unavailable):
-    """The capture has made all the calls that its budget allows this month."""
-
-    retry_after = 3600.0
+    """The budget allows no further call for now."""
 
 
 class Refused(ReadError):

@@ -21,14 +21,35 @@ class Purpose(StrEnum):
     LINKS = "expired links"
 
 
+class Lane(StrEnum):
+    """What pays for a call. The values of the first two are those of the stored state."""
+
+    CHANGES = "changes"
+    """The bucket for reading changes."""
+    UPKEEP = "upkeep"
+    """The bucket for everything else: scans, comments, metadata and retries."""
+    SPARE = "spare"
+    """The same, for work that has waited for no turn. It must leave what is kept for reading changes."""
+    EXEMPT = "exempt"
+    """No bucket, because a first load needs it. The automatic budget never stops it."""
+    HONOURED = "honoured"
+    """The same, because a stated interval or schedule asks for it."""
+
+
 @dataclass
 class Attempt:
     """One piece of work, such as a sync of one table, and the calls that it has made."""
 
+    lane: Lane = Lane.SPARE
+    scan_lane: Lane | None = None
+    """What pays for its scan, if that has been granted by itself."""
     is_first_load: bool = False
-    is_exempt: bool = False
-    """Whether the budget may not stop it."""
     calls: Counter[Purpose] = field(default_factory=Counter)
+
+    @property
+    def read_calls(self) -> int:
+        """Its calls, apart from those of such a scan."""
+        return self.calls.total() - (self.calls[Purpose.SCAN] if self.scan_lane else 0)
 
 
 class Gate(Protocol):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 PENALTY = 30.0
 """Seconds for which Airtable refuses a base after one call too many."""
 
-_SPACING_MARGIN = 1.03  # Calls arrive a little unevenly.
+_SPACING_MARGIN = 1.03  # Calls arrive a little unevenly, which matters at Airtable's own limit.
 _SECOND = 1.01
 _CATCH_UP = 0.004  # Timers fire late. Making up this much keeps the rate, and is too little to burst.
 
@@ -33,7 +33,8 @@ class Departure:
 class Pacer:
     """Lets calls through one at a time and evenly spaced, also within the pace of a `parent`."""
 
-    def __init__(self, rate: float, parent: "Pacer | None" = None) -> None:
+    def __init__(self, rate: float, parent: "Pacer | None" = None, *, has_margin: bool = True) -> None:
+        self._margin = _SPACING_MARGIN if has_margin else 1
         self._full_rate = rate
         self._parent = parent
         self._now = asyncio.get_running_loop().time
@@ -61,7 +62,7 @@ class Pacer:
             while (delay := self._earliest_turn() - self._now()) > 0:
                 await asyncio.sleep(delay)
             departure = await self._parent.wait(bulk) if self._parent else Departure(self._now())
-            self._next_call = max(self._next_call, self._now() - _CATCH_UP) + _SPACING_MARGIN / self.rate
+            self._next_call = max(self._next_call, self._now() - _CATCH_UP) + self._margin / self.rate
             self._last_second.append(departure)
             return departure
 

@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..airtable.meter import Attempt
+from ..airtable.meter import Attempt, Lane
 from ..engine.bindings import Binding
-from ..engine.capture import Capture
+from ..engine.budget.gate import Gate
+from ..engine.capture import Capture, write_with_count
 from ..engine.connection import Connection
 from ..engine.destination import Destination
 from ..engine.discovery.choice import BindingChoice, choose_bindings
@@ -17,9 +18,10 @@ from ..engine.discovery.patterns import TablePatterns, fits
 from ..engine.feed.webhook import feed_is_off
 from ..engine.options import RunOptions
 from ..engine.progress import Progress
-from ..engine.schedule.budget import Budget, write_with_count
+from ..engine.schedule.workspaces import note_stored_sizes
 from ..engine.state.files import FileSummary
 from ..engine.state.state import State
+from ..engine.table.documents import digest_of
 from ..engine.tasks import gather
 from ..errors import ConnectorError, Failure, SettingsError, as_connector_error
 from ..settings.models import Resource
@@ -42,6 +44,8 @@ class Outcome:
     """None until the run has started."""
     bindings: list[Binding] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
+    deferrals: dict[ResourceId, float] = field(default_factory=dict)
+    """When the changes arrive that the budget has held back, by binding."""
     calls: int = 0
     files: FileSummary | None = None
     """None unless the files of attachments are copied."""
@@ -86,7 +90,7 @@ async def _capture(source: Source, destination: Destination, run: Run) -> Outcom
         state = await destination.open()
         try:
             check_catalog(source, state)
-            async with source.connect() as connection:
+            async with source.connect(state) as connection:
                 capture = await _assemble(connection, source, destination, state, run)
                 run.outcome.capture = capture
                 await _run(connection, capture, run)
@@ -106,13 +110,21 @@ async def _assemble(
 
     async def store() -> None:
         async with turn:
-            await write_with_count(destination, state, budget, [])
+            await write_with_count(destination, state, gate, [])
 
-    budget = Budget(connection, state, run.options.share, store, destination.form.in_large_batches)
-    connection.meter.gate = budget
+    spending = state.common.spending
+    note_stored_sizes(state)
+    gate = Gate(connection, spending, run.options.share, destination.form.in_large_batches)
+    gate.store = store
+    connection.meter.gate = gate
+    # Names are resolved for a first load. A start that keeps failing must not use up the budget.
+    settings = _settings_hash(source, run)
+    lane = Lane.SPARE if spending.start_failed else Lane.UPKEEP
+    attempt = Attempt(lane if settings == spending.last_start else Lane.EXEMPT)
+    spending.last_start = settings
+    spending.start_failed = True
     try:
-        # Names are resolved for a binding's first load, which the automatic budget never stops.
-        with connection.meter.charging(Attempt(is_first_load=True, is_exempt=not budget.limit.is_stated)):
+        with connection.meter.charging(attempt):
             choice = await choose_bindings(connection, source.settings, state)
             if choice.problems:
                 raise SettingsError(*choice.problems)
@@ -123,14 +135,22 @@ async def _assemble(
                 await run.prepare(connection, choice, state)
     except ConnectorError:
         if connection.calls:
-            budget.finish()
+            gate.is_finished = True
             await store()
         raise
+    spending.start_failed = False
     _remember_catalog(source, state)
     options = replace(
         run.options, resync=resync, files_url=source.files_url(state), ping_url=run.service.public_url
     )
-    return Capture(connection, destination, state, choice, options, budget)
+    return Capture(connection, destination, state, choice, options, gate)
+
+
+def _settings_hash(source: Source, run: Run) -> str:
+    """A hash of the names that a start has to resolve."""
+    settings = source.settings
+    names = [(binding.resource.name, binding.resource.id) for binding in settings.bindings]
+    return digest_of({"names": names, "options": settings.table_options, "resync": run.resync})
 
 
 async def _run(connection: Connection, capture: Capture, run: Run) -> None:
@@ -143,6 +163,7 @@ async def _run(connection: Connection, capture: Capture, run: Run) -> None:
     finally:
         run.outcome.bindings = capture.bindings
         run.outcome.failures = capture.failures
+        run.outcome.deferrals = capture.deferrals
         run.outcome.calls = connection.calls
         run.outcome.files = capture.files.ledger.summary if capture.files.store else None
         run.outcome.expiring = capture.expiring

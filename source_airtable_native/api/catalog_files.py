@@ -22,7 +22,7 @@ async def write_discovered(file: Path | None, capture: str | None, store: Store)
     source = load_source(path, capture) if path.exists() else Source.of(catalog_without_file(capture, None))
     assert source.catalog is not None
     state = store.read_if_any(source.settings.name)
-    async with source.connect() as connection:
+    async with source.connect(state) as connection:
         found = await discover(connection, state.common.pins)
         choice = await choose_bindings(connection, source.settings, state)
         unlisted = {binding.id for binding in await unlisted_bindings(connection, choice, state, found)}

@@ -16,6 +16,7 @@ from ..errors import TablesFailed
 from ..safe_text import printable
 from .assembly import Run, run_capture
 from .background import run_in_background
+from .budget import iso_time
 from .source import Source
 
 
@@ -43,6 +44,11 @@ def dlt_source(
                 raise TablesFailed(outcome.failures)
             for failure in outcome.failures:
                 logger.warning(printable(f"{failure.name} is not up to date. {failure.error}"))
+            if outcome.deferrals:
+                until = iso_time(min(outcome.deferrals.values()))
+                logger.warning(
+                    f"The call budget has deferred {len(outcome.deferrals):,} tables, until {until}."
+                )
             destination.note_sizes()
             yield from destination.writer.extract(
                 dlt.current.source_schema(), dlt.current.source_state(), STATE_KEY, destination.now

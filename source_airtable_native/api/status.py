@@ -2,19 +2,20 @@
 
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from ..destinations.sql.table_status import TableStatus
+from ..engine.budget.accounts import Accounts
 from ..engine.feed.webhook import feed_advice
 from ..engine.read_mode import ReadMode
-from ..engine.schedule.allowance import month_of, monthly_pace
-from ..engine.schedule.notices import DEFERRED_SCAN_NOTICE
+from ..engine.reporting import deferral_notice, limit_notice, real_pace, stored_base_names
+from ..engine.schedule.workspaces import note_stored_sizes
 from ..engine.state.model import Common, Entry
 from ..engine.state.state import State
 from ..engine.table.poll import WHOLE_POLLS, WHOLE_POLLS_NOTICE
 from ..errors import SettingsError
 from ..settings.durations import MINUTE, parse_duration
 from ..settings.resource_id import ResourceId
+from .budget import WorkspaceBudget, iso_time, report_workspaces
 from .files import FilesReport, report_files
 from .stored import Store
 
@@ -38,8 +39,10 @@ class BindingStatus:
     no_feed: str | None
     """Why its base has no change feed."""
     interval_seconds: float
+    next_read: str | None
+    """None if only a scheduler of single runs decides that."""
     deferred_until: str | None
-    """When it is next read, if the budget or its failures put that off."""
+    """When its changes arrive, if the budget or its failures put that off."""
     blocked_retype: str | None
     """Which of its columns cannot be retyped, and why. Its rows are kept up to date all the same."""
     foreign_rows: int
@@ -66,10 +69,12 @@ class StatusReport:
     calls_per_month: int
     """The forecast for a month in which nobody edits."""
     real_calls_per_month: int | None
-    """The pace of the last day, without first loads."""
-    monthly_call_budget: int | None
-    budget: str | None
-    """Which budget applies and why, and how to raise it."""
+    """The pace of this month, without first loads."""
+    monthly_call_budget: int
+    """The sum over the workspaces, or 0 if one of them has no limit."""
+    workspaces: list[WorkspaceBudget]
+    budget: str
+    """Which budgets apply, and why."""
     slowdown: str | None
     """What the budget is deferring."""
     stretch: float
@@ -88,25 +93,27 @@ def read_status(store: Store, capture: str | None, max_age: str | None) -> Statu
         raise SettingsError(f"--max-age: {error}.") from None
     state = store.read(capture)
     now = time.time()
-    active = [id for id, entry in state.entries.items() if entry.identity.number is not None]
-    active.sort(key=lambda resource_id: state.entries[resource_id].identity.number or 0)
+    active = sorted(state.captured(), key=lambda id: state.entries[id].identity.number or 0)
     statuses = store.table_statuses(capture)
     bindings = [_binding_status(state, id, statuses.get(id, TableStatus()), now, oldest) for id in active]
     identities = (entry.identity for entry in state.entries.values())
-    spending = state.common.spending
+    note_stored_sizes(state)
+    accounts = Accounts(state.common.spending, lambda: now + state.common.spending.clock_offset)
+    healths = [entry.health for entry in state.captured().values() if entry.health.interval]
     files = state.common.files
     return StatusReport(
         bindings=bindings,
         no_longer_captured=[each.name for each in identities if each.name and each.number is None],
         stopped=_why_stopped(state.common),
-        calls_this_month=state.common.calls.get(month_of(now), 0),
-        calls_by_purpose=spending.by_purpose if spending.month == month_of(now) else {},
+        calls_this_month=sum(accounts.this_month.calls.values()),
+        calls_by_purpose=accounts.this_month.purposes,
         calls_per_month=state.common.forecast,
-        real_calls_per_month=monthly_pace(spending.pace, now) if spending.pace else None,
-        monthly_call_budget=spending.limit,
-        budget=spending.logged_limit or None,
-        slowdown=state.common.slowdown or None,
-        stretch=state.common.stretch,
+        real_calls_per_month=real_pace(state, accounts),
+        monthly_call_budget=accounts.limit,
+        workspaces=report_workspaces(accounts),
+        budget=limit_notice(accounts, stored_base_names(state)),
+        slowdown=deferral_notice(state, accounts) or None,
+        stretch=round(max((each.actual_interval / each.interval for each in healths), default=1), 1),
         runs_once=state.common.runs_once,
         files=report_files(files, files.url if files.is_on else ""),
         fresh=oldest is None or (bool(bindings) and not any(binding.stale for binding in bindings)),
@@ -114,8 +121,9 @@ def read_status(store: Store, capture: str | None, max_age: str | None) -> Statu
 
 
 def _why_stopped(common: Common) -> str | None:
-    if common.discovery.problem and not common.stopped:
-        return f"New tables can't be found. {common.discovery.problem}"
+    health = common.discovery.health
+    if (problem := health.problem or health.overdue) and not common.stopped:
+        return f"New tables can't be found. {problem}"
     return common.stopped or None
 
 
@@ -129,15 +137,11 @@ def _notes(entry: Entry, table: TableStatus, refusal: str) -> list[str]:
         notes.append("A poll sees edits. Deletes and formulas that read the clock wait for the schedule.")
     if reading.whole_polls >= WHOLE_POLLS:
         notes.append(WHOLE_POLLS_NOTICE)
-    if reading.scan_is_deferred:
-        notes.append(DEFERRED_SCAN_NOTICE)
+    if entry.health.next_scan_at:
+        notes.append("The budget has deferred its scan. Some changes, such as deletes, wait for that.")
     if refusal:
         notes.append(feed_advice(refusal))
     return notes
-
-
-def _iso(moment: float | None) -> str | None:
-    return None if moment is None else datetime.fromtimestamp(round(moment), UTC).isoformat()
 
 
 def _binding_status(
@@ -150,30 +154,34 @@ def _binding_status(
         id=str(resource_id),
         name=entry.identity.name,
         binding=entry.identity.number,
-        last_success=_iso(synced_at),
+        last_success=iso_time(synced_at),
         age_seconds=None if age is None else round(age),
         stale=oldest is not None and (age is None or age > oldest),
         read=entry.reading.mode.label if entry.reading.mode else None,
         why=entry.reading.why or None,
         no_feed=state.webhook(resource_id.base_id).refusal or None,
-        interval_seconds=entry.health.interval,
-        deferred_until=_iso(entry.health.deferred_until),
+        interval_seconds=entry.health.actual_interval,
+        next_read=iso_time(entry.health.next_read_at),
+        deferred_until=iso_time(
+            entry.health.next_read_at if entry.health.problem else entry.health.deferred_until
+        ),
         blocked_retype=table.blocked_retype or None,
         foreign_rows=table.foreign_rows,
         notes=_notes(entry, table, state.webhook(resource_id.base_id).refusal),
-        loading=age is None and not (entry.health.problem or state.common.stopped),
+        loading=age is None and not (entry.health.problem or entry.health.overdue or state.common.stopped),
         waiting=_why_waiting(entry, age, state.common, now),
     )
 
 
 def _why_waiting(entry: Entry, age: float | None, common: Common, now: float) -> str | None:
-    if entry.health.problem:
-        return entry.health.problem
+    if problem := entry.health.problem or entry.health.overdue:
+        return problem
     if common.stopped:
         return "The last run failed, and may have left changes behind."
     if age is None or common.runs_once:
         return None
-    is_deferred = (entry.health.deferred_until or 0) + _LATENESS > now
-    if age > entry.health.interval + _LATENESS and not (is_deferred or entry.reading.scan):
-        return "Nothing has read it for longer than its interval. Check that it is still running."
+    health = entry.health
+    next_read_at = health.next_read_at or now - age + health.interval
+    if now > next_read_at + _LATENESS and not entry.reading.scan:
+        return "Nothing has read it since it was due. Check that it is still running."
     return None

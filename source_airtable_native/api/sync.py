@@ -24,6 +24,7 @@ from ..settings.durations import HOUR
 from ..settings.resource_id import without_table_id
 from ..settings.service import ServiceOptions
 from .assembly import Outcome, Run, Watch, run_capture
+from .budget import iso_time
 from .files import report_files
 from .source import Source
 
@@ -54,7 +55,9 @@ class TableReport:
     repaired: int
     """The rows that someone else had changed or deleted."""
     problem: str | None
-    """Why it is not up to date."""
+    """Why it has failed."""
+    deferred_until: str | None
+    """When the changes arrive that the budget has held back."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,13 @@ class SyncReport:
 
     @property
     def ok(self) -> bool:
-        """Whether every table is up to date."""
+        """Whether no table has failed. The budget may still have deferred some for a while."""
         return not self.failures
+
+    @property
+    def up_to_date(self) -> bool:
+        """Whether no table has failed, and the budget has held back no table's changes."""
+        return self.ok and not any(table.deferred_until for table in self.tables)
 
     def as_json(self) -> dict[str, object]:
         """The object that `sync --json` prints."""
@@ -96,6 +104,7 @@ class SyncReport:
         ]
         return {
             "ok": self.ok,
+            "up_to_date": self.up_to_date,
             "database": self.database,
             "calls": self.calls,
             "tables": self.tables,
@@ -223,6 +232,7 @@ def _report(destination: "SqlDestination | WarehouseDestination", outcome: Outco
             mismatched_cells=counts["mismatched"],
             repaired=counts["repaired"],
             problem=str(failures[resource_id].error) if resource_id in failures else None,
+            deferred_until=iso_time(outcome.deferrals.get(binding.id)),
         )
         tables.append(report)
     return SyncReport(

@@ -49,7 +49,7 @@ async def validate_source(
     """
     state = state or State(None)
     problems = [*problems, *await _store_problems(source, state, published is not None)]
-    async with source.connect() as connection:
+    async with source.connect(state) as connection:
         choice = await choose_bindings(connection, source.settings, state)
         validator = Validator(connection, choice, state, published)
         await validator.check_bases()

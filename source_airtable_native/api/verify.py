@@ -115,7 +115,7 @@ async def verify_database(source: Source, store: Store, *, repair: bool) -> Veri
         if not destination:
             state = await asyncio.to_thread(inspector.load_state)
         check_catalog(source, state)
-        connection = await opened.enter_async_context(source.connect())
+        connection = await opened.enter_async_context(source.connect(state))
         return await _Verification(connection, state, inspector, destination).run(source)
 
 
@@ -140,7 +140,7 @@ async def _verify_warehouse(source: Source, store: Store, repair: bool) -> Verif
         if not destination:
             state = await asyncio.to_thread(inspector.load_state)
         check_catalog(source, state)
-        connection = await opened.enter_async_context(source.connect())
+        connection = await opened.enter_async_context(source.connect(state))
         report = await _Verification(connection, state, inspector, destination).run(source)
         if destination:
             await destination.load_gathered()

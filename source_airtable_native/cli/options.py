@@ -21,7 +21,12 @@ resync = click.option(
     "--resync", metavar="NAME", multiple=True, help="Load <base>/<table> again. May hold *, and be repeated."
 )
 _budget = click.option(
-    "--budget", type=int, metavar="N", help="The most calls in a calendar month. 0 means no limit."
+    "--budget", metavar="N", help="The most calls in a month; 0 for no limit. It is remembered, until auto."
+)
+_rate = click.option(
+    "--rate",
+    metavar="N",
+    help="The most calls a second to one base, by default 4. It is remembered, until auto.",
 )
 _attachments = click.option(
     "--attachments", metavar="URL", help="Copy attachments' files to this folder or bucket. It is remembered."
@@ -73,6 +78,7 @@ def on_source(command: F) -> F:
             "--include-field", multiple=True, metavar="NAME", help="Undo an earlier --exclude-field."
         ),
         _budget,
+        _rate,
         _attachments,
     )
     for option in reversed(options):
@@ -116,6 +122,7 @@ def take_source(options: dict[str, Any]) -> Callable[[], "Source"]:
         options.pop("file"),
         options.pop("name"),
         budget=options.pop("budget"),
+        rate=options.pop("rate"),
         attachments=options.pop("attachments"),
         table_options=tables,
     )

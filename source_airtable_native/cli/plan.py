@@ -36,7 +36,7 @@ def _print_plan(report: PlanReport) -> None:
         f"month: {purposes}. That is {' and '.join(shares)}. Business and Enterprise have no cap."
     )
     if report.real_calls_per_month is not None:
-        forecast += f" At its last day's pace, it makes {report.real_calls_per_month:,}."
+        forecast += f" At this month's pace, it makes {report.real_calls_per_month:,}."
     for notice in filter(
         None,
         (

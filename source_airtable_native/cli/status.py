@@ -4,7 +4,7 @@ from ..api.status import BindingStatus, StatusReport, read_status
 from ..api.stored import Store
 from ..flow.exits import Exit
 from ..settings.durations import format_duration
-from .terminal import label, paragraph, print_json, print_notes, print_table
+from .terminal import format_time, label, paragraph, print_json, print_notes, print_table
 
 _NO_LONGER_CAPTURED = "No longer copied: it is not chosen any more, or was deleted in Airtable."
 
@@ -34,14 +34,14 @@ def _print_status(report: StatusReport) -> None:
     purposes = ", ".join(f"{calls:,} for {purpose}" for purpose, calls in report.calls_by_purpose.items())
     pace = "" if report.runs_once else f" While nobody edits, a month takes about {report.calls_per_month:,}."
     if report.real_calls_per_month is not None:
-        pace += f" At the last day's pace, a month takes {report.real_calls_per_month:,}."
+        pace += f" At this month's pace, it takes {report.real_calls_per_month:,}."
     paragraph(f"{report.calls_this_month:,} calls this month{': ' if purposes else ''}{purposes}.{pace}")
 
 
 def _notes(binding: BindingStatus) -> list[str]:
     notes = [binding.waiting] if binding.waiting else []
     if binding.deferred_until:
-        notes.append(f"Deferred until {binding.deferred_until[:16].replace('T', ' ')} UTC.")
+        notes.append(f"Deferred until {format_time(binding.deferred_until)}.")
     return notes + binding.notes
 
 

@@ -22,6 +22,11 @@ def label(name: str) -> str:
     return printable(without_table_id(name))
 
 
+def format_time(time: str) -> str:
+    """A report's time, to the minute."""
+    return f"{time[:16].replace('T', ' ')} UTC"
+
+
 def print_table(headings: list[str], rows: list[list[str]], numbers_from: int) -> None:
     """Prints a table whose columns from `numbers_from` on align right. Piped, each row stays on one line."""
     from rich import box

@@ -1,48 +1,55 @@
 """Runs a capture: starts and stops its bindings, and hands their commits to the destination."""
 
-import asyncio
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from ..airtable.errors import BadToken
-from ..errors import ConnectorError, Failure
-from ..settings.durations import MINUTE
+from ..errors import Failure
 from ..settings.resource_id import ResourceId
 from .bindings import Binding
+from .budget.gate import Gate
 from .connection import Connection
 from .destination import Destination, Refusal
 from .discovery.auto_discovery import AutoDiscovery
 from .discovery.choice import BindingChoice
 from .feed.pings import Pings
 from .files.session import Files
+from .health import HealthBoard
 from .options import RunOptions
 from .progress import Progress
 from .readers import Readers
-from .schedule.base_sizes import BaseSizes
-from .schedule.budget import Budget, write_with_count
-from .schedule.health import HealthBoard
-from .schedule.loop import BindingLoop, Reader, Scheduling
-from .schedule.reporting import BudgetReporter
-from .schedule.timetable import Timetable, discovery_load
+from .reporting import Reporter
+from .schedule.demand import DISCOVERY
+from .schedule.job import Job, Scheduling
+from .schedule.scheduler import Scheduler
+from .schedule.timing import Run, Timing
+from .schedule.workspaces import Workspaces
 from .state.commits import Commit, Outbox
 from .state.entries import mark_departed, open_ledger
 from .state.ledger import warn_of_size
-from .state.model import DiscoveryProgress
+from .state.model import DiscoveryProgress, Entry
 from .state.state import State
+from .syncs import BindingSyncs, DiscoverySyncs
 from .table.links import Links
 from .tasks import task_group
 
-_DISCOVERY_RETRY = 5 * MINUTE
+
+async def write_with_count(
+    destination: Destination, state: State, gate: Gate, commits: list[Commit]
+) -> list[Refusal]:
+    """Writes the state's common part, which holds the count of calls, and then the commits."""
+    with gate.storing() as reserves_calls:
+        if change := state.take_common_change():
+            commits = [Commit(change, reserves_calls=reserves_calls), *commits]
+        return await destination.write(commits, gate.now())
 
 
 @dataclass(frozen=True)
 class _Running:
     binding: Binding
     """As it was before the destination placed it."""
-    reader: Reader
-    loop: BindingLoop
-    task: asyncio.Task[None]
+    syncs: BindingSyncs
+    job: Job
 
 
 class Capture:
@@ -55,7 +62,7 @@ class Capture:
         state: State,
         choice: BindingChoice,
         options: RunOptions,
-        budget: Budget,
+        gate: Gate,
     ) -> None:
         self._connection = connection
         self._destination = destination
@@ -63,27 +70,17 @@ class Capture:
         self._choice = choice
         self._options = options
         self._outbox = Outbox(destination.form.in_large_batches)
-        self._budget = budget
-        budget.store = self._outbox.wait_until_stored
-        self._board = HealthBoard(
-            options.once, sum(bool(entry.health.problem) for entry in state.entries.values())
-        )
-        self._timetable = Timetable(state, budget, connection.clock, options.once)
-        self._reporter = BudgetReporter(budget, self._timetable, state.common, options.once)
-        self.pings = (
-            Pings(options.ping_url, connection, state, budget, self._wake) if options.ping_url else None
-        )
-        self._scheduling = Scheduling(
-            connection.meter,
-            budget,
-            self._timetable,
-            self._reporter,
-            self._board,
-            BaseSizes(budget),
-            options.once,
-            options.needs_schemas,
-            self.pings,
-        )
+        self._gate = gate
+        gate.store = self._outbox.wait_until_stored
+        self._board = HealthBoard(options.once)
+        self.pings = Pings(options.ping_url, connection, state, self._wake) if options.ping_url else None
+        if state.common.anchor is None:
+            state.common.anchor = connection.clock()
+        self._run = Run(gate.accounts, connection.clock, options.once, state.common.anchor, self.pings)
+        workspaces = Workspaces(connection, state, gate.accounts, options.includes_base)
+        self._scheduling = Scheduling(connection.meter, self._board, workspaces, options.needs_schemas)
+        self._scheduler = Scheduler(self._run, workspaces)
+        self._reporter = Reporter(state, self._run, self._scheduler)
         privacy = choice.privacy(state, self._save_entry)
         links = Links(self._note_linked)
         self.files = Files(connection, state, self._outbox, options.files_url, options.once)
@@ -94,15 +91,12 @@ class Capture:
             privacy,
             destination.form,
             options,
-            self._timetable,
             links,
             self.files,
             self.pings,
         )
         self._running: dict[ResourceId, _Running] = {}
         self._announced: set[ResourceId] | None = None
-        self._discovery_not_before = -math.inf
-        self._loops: asyncio.TaskGroup
 
     @property
     def bindings(self) -> list[Binding]:
@@ -115,17 +109,23 @@ class Capture:
         return [*self._board.failures.values(), *self.files.failures]
 
     @property
+    def deferrals(self) -> dict[ResourceId, float]:
+        """When the changes arrive that the budget holds back, for each binding that has such changes."""
+        times = {id: running.job.health.deferred_until for id, running in self._running.items()}
+        return {resource_id: time for resource_id, time in times.items() if time}
+
+    @property
     def expiring(self) -> int:
         """How many attachments this run's first loads have sent without copying their files."""
         return self._board.expiring
 
     def progress(self) -> Progress:
         """What the capture is doing. It may be called from another thread."""
-        balance = self._budget.balance
+        accounts = list(self._gate.accounts)
         return Progress(
-            bindings=[running.loop.progress() for running in list(self._running.values())],
+            bindings=[running.syncs.progress() for running in list(self._running.values())],
             calls=self._connection.calls,
-            budget_left=max(0, balance.limit - balance.used) if self._budget.limit.calls else None,
+            budget_left=sum(each.left for each in accounts) if all(each.limit for each in accounts) else None,
             pending_files=self.files.ledger.summary.pending,
             pings=self.pings.received if self.pings else 0,
         )
@@ -142,13 +142,12 @@ class Capture:
             try:
                 async with self.files.copying():
                     await self._run_bindings()
-                self._reporter.report()
             except BadToken as error:
                 bad_token = error  # What has been read is still stored.
             finally:
                 if self.pings:
                     self.pings.close()
-            self._budget.finish()
+            self._gate.is_finished = True
             self._outbox.close()
         if bad_token:
             raise bad_token
@@ -159,75 +158,50 @@ class Capture:
             self._outbox.put(Commit(self._state.forget(resource_id)))
         if options.record_limit:
             warn_of_size(0, self._state.size, options.record_limit)
-        async with task_group() as self._loops:
-            for binding in self._choice.listed:
-                if options.includes(binding.id):
-                    self._start(binding, resend=binding.id in options.resync)
-            if self._choice.settings.discovers:
-                await self._follow_discovery()
-                return
+        for binding in self._choice.listed:
+            if options.includes(binding.id):
+                self._start(binding, resend=binding.id in options.resync)
+        if self._choice.settings.discovers:
+            await self._begin_discovery()
+        else:
             self._state.common.discovery = DiscoveryProgress()
             self._announce()
-            if not options.once:
-                await asyncio.Event().wait()  # Flow expects a capture without bindings to stay, too.
+        await self._scheduler.run(self._reporter.note_booking, self._outbox.wait_until_stored)
+        self._reporter.report_single_run()
 
-    def _start(self, binding: Binding, *, resend: bool, refusal: ConnectorError | None = None) -> None:
+    def _start(self, binding: Binding, *, resend: bool) -> Job | None:
         placed = self._destination.place(binding)
         if not placed:
-            return
+            return None
         ledger = open_ledger(placed, self._state, self._outbox, self._options.record_limit)
         if resend:
             ledger.resend()
-        reader = self._readers.reader_for(ledger)
-        loop = BindingLoop(reader, self._scheduling)
-        if self.pings and (since := self.pings.last_wake(binding.id.base_id)):
-            loop.note_ping(since)
-        self._running[binding.id] = _Running(
-            binding, reader, loop, self._loops.create_task(loop.run(refusal))
+        syncs = BindingSyncs(
+            self._readers.reader_for(ledger), self._board, self._connection.clock, self.pings
         )
+        job = Job(syncs, Timing(placed.id, placed.resource, ledger.entry, self._run), self._scheduling)
+        if self.pings and (since := self.pings.last_wake(binding.id.base_id)):
+            job.note_ping(since)
+        self._running[binding.id] = _Running(binding, syncs, job)
+        self._scheduler.add(job)
+        return job
 
     def _stop(self, resource_id: ResourceId) -> None:
         running = self._running.pop(resource_id)
-        running.task.cancel()
-        running.reader.ledger.close()
-        running.reader.stop()
+        self._scheduler.remove(resource_id)
+        running.syncs.reader.ledger.close()
+        running.syncs.reader.stop()
 
-    async def _follow_discovery(self) -> None:
+    async def _begin_discovery(self) -> None:
+        """A run begins with discovery. If the budget defers that, it goes on with what the last one found."""
         discovery = AutoDiscovery(self._connection, self._choice, self._state)
-        timetable = self._timetable
-        self._weigh_discovery()
-        # A run begins with discovery, unless the budget has slowed that and it is not due.
-        is_slowed = timetable.intervals(None).is_slowed
-        if is_slowed and self._discovery_due(discovery) > timetable.clock():
-            self._adopt(await discovery.known(), discovery)
-        else:
-            await self._discover(discovery, since=0.0)
-        while not self._options.once:
-            since = await timetable.sleep_until(partial(self._discovery_due, discovery))
-            await self._discover(discovery, since or 0.0)
-
-    def _weigh_discovery(self) -> None:
-        load = discovery_load(self._state.common.discovery)
-        self._timetable.weigh(None, replace(load, is_pinged=bool(self.pings)))
-
-    def _discovery_due(self, discovery: AutoDiscovery) -> float:
-        searched_at = discovery.searched_at
-        if searched_at is not None and searched_at <= self._timetable.clock():
-            due = self._timetable.due(None, searched_at)
-        else:
-            due = -math.inf
-        return max(due, self._discovery_not_before)
-
-    async def _discover(self, discovery: AutoDiscovery, since: float) -> None:
-        found, error = await discovery.find(since)
-        self._discovery_not_before = self._timetable.next_tick(self._timetable.clock(), _DISCOVERY_RETRY)
-        self._weigh_discovery()
-        if error:
-            self._board.note_failure(None, "Discovery", error)
-        else:
-            self._board.note_success(None, self._timetable.clock())
-        self._adopt(found, discovery)
-        await self._outbox.wait_until_stored()
+        syncs = DiscoverySyncs(discovery, partial(self._adopt, discovery=discovery), self._outbox.wake)
+        timing = Timing(None, DISCOVERY, Entry(health=discovery.progress().health), self._run)
+        known = await discovery.known()
+        others = (Timing(each.id, each.resource, self._state.entries[each.id], self._run) for each in known)
+        await self._scheduler.run_first(Job(syncs, timing, self._scheduling), others)
+        if not timing.has_tried:
+            self._adopt(known, discovery)
 
     def _adopt(self, found: list[Binding], discovery: AutoDiscovery) -> None:
         """Starts the bindings that discovery finds, and stops those that it added and no longer finds."""
@@ -235,57 +209,59 @@ class Capture:
         for binding in self.bindings:
             if binding.discovered and binding.id not in found_ids:
                 self._stop(binding.id)
-                self._scheduling.sizes.forget(binding.id)
         for binding in found:
             if binding.id not in self._running and self._destination.place(binding):
                 self._start(discovery.numbered(binding), resend=binding.id in self._options.resync)
         self._announce()
 
     def _announce(self) -> None:
-        """Tells the state, the log and the timetable which bindings run, if that has changed."""
+        """Tells the state and the log which bindings run, if that has changed."""
         if self._announced == self._running.keys():
             return
         self._announced = set(self._running)
         mark_departed(self._state, self._running, self._outbox)
         self._board.note_bindings(self._running)
-        self._timetable.keep_only({*self._running, None})
-        self._reporter.expect(self._running)
 
     def _wake(self, base_id: str, since: float) -> None:
         for resource_id, running in self._running.items():
             if resource_id.base_id == base_id:
-                running.loop.note_ping(since)
+                running.job.note_ping(since)
+        self._scheduler.woken.set()
 
     def _note_linked(self, resource_id: ResourceId, record_ids: set[str]) -> None:
         """Has a table fetch these records. That is stored before the change which asks for it."""
         running = self._running.get(resource_id)
         if not running or running.binding.resource.always_scanned:
             return
-        ledger = running.reader.ledger
-        ledger.entry.reading.linked = sorted(record_ids.union(ledger.entry.reading.linked))
-        ledger.save()
-        running.loop.woken.set()
-        if running.task.done():
-            self._running[resource_id] = replace(running, task=self._loops.create_task(running.loop.finish()))
+        running.syncs.reader.note_linked(record_ids)
+        running.job.has_links_to_follow = True
+        self._scheduler.woken.set()
 
     def _save_entry(self, resource_id: ResourceId) -> None:
         if resource_id in self._state.entries:
             self._outbox.put(Commit(self._state.take_change(resource_id)))
 
     async def _write(self, commits: list[Commit]) -> None:
-        for refusal in await write_with_count(self._destination, self._state, self._budget, commits):
-            self._roll_back(refusal)
+        for refusal in await write_with_count(self._destination, self._state, self._gate, commits):
+            self._roll_back(refusal, commits)
 
-    def _roll_back(self, refusal: Refusal) -> None:
+    def _roll_back(self, refusal: Refusal, batch: list[Commit]) -> None:
         """Takes a binding back to what the destination holds, and starts it again from there."""
         resource_id = refusal.resource_id
         running = self._running.get(resource_id)
         ahead = self._state.entries[resource_id]
-        self._outbox.discard(resource_id)
+        dropped = [each for each in batch if each.change.resource_id == resource_id]
+        dropped += self._outbox.discard(resource_id)
         self._state.restore(resource_id, refusal.stored_entry)
         restored = self._state.entries[resource_id]
         restored.fields = ahead.fields  # What its names mean does not depend on the destination.
-        if running:
-            self._stop(resource_id)
-            lost_a_resend = restored.sent.epoch < ahead.sent.epoch
-            self._start(running.binding, resend=lost_a_resend, refusal=refusal.error)
+        if not running:
+            return
+        self._stop(resource_id)
+        job = self._start(running.binding, resend=restored.sent.epoch < ahead.sent.epoch)
+        if job and refusal.error:
+            job.note_failure(refusal.error, running.job.attempt.read_calls)
+        # The changes of other tables that asked for these fetches have been stored, and ask only once.
+        revisions = (commit.change.entry for commit in dropped if commit.change.entry)
+        if linked := {id for revision in revisions for id in revision.after.get("linked", ())}:
+            self._note_linked(resource_id, linked)

@@ -15,7 +15,7 @@ from ..airtable.api import Api
 from ..airtable.auth import Auth, PersonalToken
 from ..airtable.client import Client, Clock
 from ..airtable.downloads import Downloader
-from ..airtable.errors import NoAccess, ReadError
+from ..airtable.errors import BudgetSpent, NoAccess, ReadError
 from ..airtable.http import HttpPool
 from ..airtable.oauth import OAuth, TokenStore
 from ..airtable.schema import Base, Schema, Table
@@ -69,6 +69,8 @@ class SharedRead(Generic[T]):
         expiries_before = self._expiries
         try:
             self._outcome = await self._read()
+        except BudgetSpent:
+            raise  # Another caller may have a better claim.
         except ReadError as error:
             self._outcome = error
         self._began = now if self._expiries == expiries_before else None

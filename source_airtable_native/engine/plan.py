@@ -8,23 +8,19 @@ from ..airtable.api import Query
 from ..airtable.errors import Refused
 from ..airtable.formulas import PAGE_SIZE
 from ..settings.models import Resource
-from ..settings.resource_id import COMMENTS, TABLES
+from ..settings.resource_id import COMMENTS
 from .bindings import Binding
 from .connection import Connection
-from .discovery.resources import chosen_bases
 from .feed.webhook import feed_advice, predict_refusal
 from .files.notices import EXPIRY_ADVICE
 from .metadata.comments import counting_query
 from .pins import UnknownName
 from .privacy.rules import Privacy
 from .read_mode import ReadMode
-from .schedule.policy import Intervals, Load
-from .schedule.timetable import load_of
 from .state.commits import DocumentForm
-from .state.model import Entry, ReadProgress
+from .state.model import Entry
 from .state.state import State
 from .table.facts import stored_facts
-from .table.links import Links
 from .table.private_fields import withheld_notes
 from .table.projection import Projection, project
 from .table.sizes import Size, measure_size
@@ -41,8 +37,8 @@ class Planned:
     binding: Binding
     why: str
     """The reason for its read mode, or why it cannot be read."""
-    load: Load | None = None
-    """None if it cannot be read."""
+    entry: Entry | None = None
+    """Its entry, with the read mode and the pages that were found. None if it cannot be read."""
     next_step: Step | None = None
     size: Size | None = None
     advice: Sequence[str] = ()
@@ -56,16 +52,12 @@ class Planner:
     def __init__(
         self, connection: Connection, state: State, privacy: Privacy, form: DocumentForm, files_url: str
     ) -> None:
+        """`state` and `form` are the destination's. The state is changed, and must not be stored."""
         self._files_url = files_url
-        """`state` and `form` are the destination's.
-
-        The state is changed in memory, and must not be stored.
-        """
         self._connection = connection
         self._state = state
         self._privacy = privacy
         self._form = form
-        self._links = Links(notify=lambda resource_id, record_ids: None)
         self._refusals: dict[str, str] = {}
 
     async def plan(self, bindings: list[Binding]) -> list[Planned]:
@@ -80,9 +72,9 @@ class Planner:
 
     async def _plan_one(self, binding: Binding) -> Planned:
         try:
-            if binding.id.kind.is_metadata:
-                return await self._plan_metadata(binding)
             entry = self._state.entries.get(binding.id) or Entry()
+            if binding.id.kind.is_metadata:
+                return Planned(binding, "metadata is listed whole", entry)
             table, schema = await self._connection.table(binding.id, binding.name)
             projection = project(
                 table,
@@ -93,31 +85,21 @@ class Planner:
                 self._files_url,
             )
             if binding.id.kind == COMMENTS:
-                return await self._plan_comments(binding, projection)
-            planned = await self._plan_records(binding, projection, entry.reading)
-            clock_fields = self._links.of_base(table.base_id, schema).clock_fields
-            assert planned.load is not None
-            return replace(
-                planned, load=replace(planned.load, reads_clock=bool(clock_fields & projection.field_ids))
-            )
+                return await self._plan_comments(binding, projection, entry)
+            return await self._plan_records(binding, projection, entry)
         except (Refused, UnknownName) as error:
             return Planned(binding, str(error))
 
-    async def _plan_metadata(self, binding: Binding) -> Planned:
-        bases = await chosen_bases(self._connection, self._state.common.pins)
-        pages = len(bases) if binding.id.kind == TABLES else 0
-        load = self._load(binding, ReadMode.LISTING, pages)
-        return Planned(binding, "metadata is listed whole", load)
-
-    async def _plan_comments(self, binding: Binding, projection: Projection) -> Planned:
+    async def _plan_comments(self, binding: Binding, projection: Projection, entry: Entry) -> Planned:
         size = await self._measure(binding.resource, counting_query(projection), closely=True)
         commented = sum(bool(record.get("commentCount")) for record in size.sample)
         pages = _pages(size, binding.resource) + size.records * commented / max(1, len(size.sample))
-        load = self._load(binding, ReadMode.LISTING, pages)
-        return Planned(binding, "each record with comments takes a call", load, size=size)
+        entry.reading.pages = round(pages)
+        return Planned(binding, "each record with comments takes a call", entry, size=size)
 
-    async def _plan_records(self, binding: Binding, projection: Projection, reading: ReadProgress) -> Planned:
+    async def _plan_records(self, binding: Binding, projection: Projection, entry: Entry) -> Planned:
         resource = binding.resource
+        reading = entry.reading
         refusal = self._refusals.get(binding.id.base_id, "")
         choice = choose_mode(resource, projection.cursor_field, has_feed=not refusal)
         is_full_refresh = choice.mode is ReadMode.FULL_REFRESH
@@ -129,15 +111,11 @@ class Planner:
         if projection.file_fields and resource.copy_attachments and not projection.files_url:
             advice.append(EXPIRY_ADVICE)
         reading.mode = choice.mode
-        facts = stored_facts(reading, projection, Intervals(0), self._connection.clock())
+        facts = stored_facts(reading, projection, self._connection.clock())
         step = next_step(replace(facts, feed_is_current=choice.mode is ReadMode.FEED))
         size = await self._measure(resource, projection.ids_only(projection.query), closely=is_full_refresh)
-        load = self._load(binding, choice.mode, _pages(size, resource))
-        return Planned(binding, choice.why, load, step, size, advice, withheld_notes(projection))
-
-    def _load(self, binding: Binding, mode: ReadMode, pages: float) -> Load:
-        stored = load_of(binding.id, binding.resource, self._state.entries.get(binding.id) or Entry())
-        return replace(stored, mode=mode, pages=pages)
+        reading.pages = _pages(size, resource)
+        return Planned(binding, choice.why, entry, step, size, advice, withheld_notes(projection))
 
     async def _measure(self, resource: Resource, query: Query, closely: bool) -> Size:
         """A table that is read whole each time weighs most in the forecast, so it is measured `closely`."""
@@ -145,6 +123,6 @@ class Planner:
         return replace(size, records=min(size.records, resource.max_records or size.records))
 
 
-def _pages(size: Size, resource: Resource) -> float:
+def _pages(size: Size, resource: Resource) -> int:
     pages = size.records / resource.page_size
-    return max(1, math.ceil(pages) if size.is_exact else pages + 0.25)
+    return max(1, math.ceil(pages) if size.is_exact else round(pages + 0.25))

@@ -39,5 +39,5 @@ class ScanReason(Enum):
 
     @property
     def can_wait(self) -> bool:
-        """Whether such a scan may be deferred for the budget. One that the user has asked for may not."""
-        return self in (ScanReason.FIELDS_CHANGED, ScanReason.FEED_GAP, ScanReason.REQUESTED_EARLIER)
+        """Whether the table's changes can be read in another way, until the budget pays for such a scan."""
+        return self not in (ScanReason.FIRST_LOAD, ScanReason.MANY_CHANGES)

@@ -14,13 +14,12 @@ from .metadata.comments import list_comments
 from .metadata.listing import Listing
 from .options import RunOptions
 from .privacy.rules import Privacy
-from .schedule.loop import Reader
-from .schedule.timetable import Timetable
 from .state.commits import DocumentForm
 from .state.ledger import Ledger
 from .state.state import State
 from .table.links import Links
 from .table.reader import TableReader
+from .turn import Reader
 
 
 class Readers:
@@ -34,7 +33,6 @@ class Readers:
         privacy: Privacy,
         form: DocumentForm,
         options: RunOptions,
-        timetable: Timetable,
         links: Links,
         files: Files,
         pings: Pings | None,
@@ -46,7 +44,6 @@ class Readers:
         self._privacy = privacy
         self._form = form
         self._options = options
-        self._timetable = timetable
         self._links = links
         self._files = files
         self._feeds: dict[str, Feed] = {}
@@ -61,7 +58,7 @@ class Readers:
             )
         watch = self._files.watch(ledger, self._privacy, self._form)
         feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
-        return TableReader(connection, ledger, watch, feed, self._timetable, self._links)
+        return TableReader(connection, ledger, watch, feed, self._links)
 
     def _feed(self, base_id: str) -> Feed | None:
         if feed_is_off(self._connection.endpoint) or not self._options.uses_feed:

@@ -17,6 +17,7 @@ from .table.fetch import fetch
 from .table.intake import Intake
 from .table.scan import scan
 from .table.schema_watch import MOST_SCHEMA_CHANGES, UNSETTLED_SCHEMA, StaleSchema
+from .turn import Turn
 
 
 class WholeReads:
@@ -44,7 +45,7 @@ class WholeReads:
             listing = listing_for(
                 self._connection, self._state, self._choice, self._privacy, self._form, self._files, ledger
             )
-            await listing.sync(0)
+            await listing.sync(Turn())
         return sum(digest != IN_DOUBT for digest in ledger.digests.values())
 
     async def not_belonging(self, ledger: Ledger, row_ids: Collection[str]) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from .models import Endpoint, Resource
 from .resource_id import ResourceId
@@ -46,6 +46,14 @@ class TableOptions:
 
 
 @dataclass(frozen=True)
+class Limits:
+    """What `--budget` and `--rate` say in one run. The state remembers it, until `auto` is given."""
+
+    budget: int | Literal["auto"] | None = None
+    rate: float | Literal["auto"] | None = None
+
+
+@dataclass(frozen=True)
 class CaptureSettings:
     """What to capture, and from where."""
 
@@ -57,6 +65,7 @@ class CaptureSettings:
     hides_disabled_bindings: bool = False
     """Whether a binding that is not listed may merely be disabled, as under Flow."""
     table_options: TableOptions = TableOptions()
+    limits: Limits = Limits()
 
     def target_for(self, collection: str) -> str:
         """The full name of a collection beside the capture."""

@@ -1,6 +1,7 @@
-"""Reads and writes lengths of time."""
+"""Reads and writes lengths of time, and writes moments."""
 
 import re
+import time
 from functools import lru_cache
 
 MINUTE = 60.0
@@ -40,3 +41,8 @@ def format_duration(seconds: float) -> str:
     while parts and parts[0][0] == 0:
         parts.pop(0)
     return " ".join(f"{count}{unit}" for count, unit in parts[:2] if count) or "0s"
+
+
+def format_moment(moment: float) -> str:
+    """A time in UTC, to the minute."""
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(moment))

@@ -135,8 +135,8 @@ class Advanced(Settings):
         ge=0,
         le=_LARGEST_COUNT,
         title="Monthly call budget",
-        description="The most calls in a calendar month. 0 means no limit. Unset: 800 while the bases could "
-        "be on the Free plan, and otherwise 50,000.",
+        description="The most calls in a calendar month. 0 means no limit. Unset: 800 for each workspace "
+        "that could be on the Free plan, and 50,000 for one that could be on Team.",
     )
     discover_comments: bool = Field(
         default=False,
@@ -144,12 +144,13 @@ class Advanced(Settings):
         description="Also discovers each table's comments. Needs the scope data.recordComments:read.",
     )
     max_requests_per_second: float = Field(
-        default=5,
+        default=4,
         ge=0.001,
         le=_LARGEST_COUNT,
         allow_inf_nan=False,
         title="Requests a second",
-        description="The most for each base. All bases together get ten times this.",
+        description="The most for each base. Airtable allows 5, shared with your other apps. All bases "
+        "together get ten times this.",
     )
     hash_key: Annotated[str, Field(min_length=1)] | None = _secret(
         "Hash key", "The secret key for hash_fields. Make it long and random.", default=None

@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import random
-from datetime import UTC, datetime
 from functools import partial
 
 from source_airtable_native.engine.connection import Seams
@@ -13,10 +12,9 @@ from source_airtable_native.sandbox import TOKEN, Sandbox
 from .collection import holds_error
 from .host import Host
 from .sync_host import SyncHost
-from .virtual_time import VirtualLoop
+from .virtual_time import START, VirtualLoop
 from .warehouses import WarehouseHost
 
-START = datetime(2026, 1, 5, 10, tzinfo=UTC).timestamp()
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
 POLLED = {"Name": "singleLineText", "Qty": "number", "Modified": "lastModifiedTime"}

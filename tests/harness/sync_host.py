@@ -17,11 +17,12 @@ from source_airtable_native.api.verify import verify_database
 from source_airtable_native.destinations.sql.destination import SqlDestination
 from source_airtable_native.destinations.tabular.layout import Layout
 from source_airtable_native.errors import ConnectorError
-from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
+from source_airtable_native.settings.capture import BindingSettings, CaptureSettings, Limits, TableOptions
 from source_airtable_native.settings.models import Endpoint, Resource
 from source_airtable_native.settings.service import Address, ServiceOptions
 
 from .host import Binding, Host, Killed
+from .virtual_time import START
 
 
 def query(url, sql):
@@ -46,6 +47,16 @@ def cells(story, table="shop__items", order="id"):
     rows = story.sql(f'SELECT * FROM "{table}" ORDER BY {order}')
     common = ("id", "created_time", "_synced_at", "_errored_fields")
     return [{name: value for name, value in row.items() if name not in common} for row in rows]
+
+
+def refuse_rows(database, table):
+    """Makes the database reject every row whose qty is 13."""
+    if database.startswith("sqlite"):
+        trigger = "BEFORE INSERT ON {} WHEN new.qty = 13 BEGIN SELECT RAISE(ABORT, 'unlucky'); END"
+        query(database, f"CREATE TRIGGER unlucky {trigger.format(table)}")
+        return "DROP TRIGGER unlucky"
+    query(database, f"ALTER TABLE {table} ADD CONSTRAINT unlucky CHECK (qty <> 13) NOT VALID")
+    return f"ALTER TABLE {table} DROP CONSTRAINT unlucky"
 
 
 def plain(value):
@@ -125,8 +136,11 @@ class SyncHost(Host):
         """The seconds between the runs of `sync --once` from a scheduler. With None, `sync` keeps running."""
         self.reports = []
         """The report of each such run, or the error that it ended with."""
+        self.on_report = lambda report, began: None
         self.retypes = False
         self.discovers = False
+        self.table_options = TableOptions()
+        self.limits = Limits()
         self.unlisted = []
         """The bindings that are left to discovery."""
 
@@ -150,7 +164,13 @@ class SyncHost(Host):
             for b in self.bindings
             if not any(b is each for each in self.unlisted)
         ]
-        settings = CaptureSettings(Endpoint.model_validate(self.config), bindings, discovers=self.discovers)
+        settings = CaptureSettings(
+            Endpoint.model_validate(self.config),
+            bindings,
+            discovers=self.discovers,
+            table_options=self.table_options,
+            limits=self.limits,
+        )
         return Source(settings, self.seams)
 
     async def _launch(self):
@@ -191,10 +211,12 @@ class SyncHost(Host):
         return patch("source_airtable_native.api.sync.SqlDestination", self._watched_destination)
 
     async def _run_once(self, source, options):
+        began = START + self.loop.time()
         try:
             self.reports.append(await sync_database(source, options))
         except ConnectorError as error:
             self.reports.append(error)
+        self.on_report(self.reports[-1], began)
 
     def _watched_destination(self, *arguments, **options):
         """The real one, which can be killed within a transaction, and whose stored documents are noted."""

@@ -2,6 +2,10 @@
 
 import asyncio
 import selectors
+from datetime import UTC, datetime
+
+START = datetime(2026, 1, 5, 10, tzinfo=UTC).timestamp()
+"""The time at which a virtual clock begins."""
 
 
 class _Jump(selectors.SelectSelector):

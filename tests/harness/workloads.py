@@ -5,6 +5,8 @@ import random
 import statistics
 from datetime import UTC, datetime
 
+from source_airtable_native.sandbox import TOKEN
+
 from .story import DAY, HOUR, PLAIN, POLLED, Story
 
 APRIL = datetime(2026, 4, 1, tzinfo=UTC).timestamp()
@@ -18,6 +20,17 @@ def all_day(moment):
 def office_hours(moment):
     time = datetime.fromtimestamp(moment, UTC)
     return time.weekday() < 5 and 9 <= time.hour < 17
+
+
+def write_as_an_app(story, table, every):
+    """Writes to a record 25 times through the API, and returns the statuses."""
+    path = f"/v0/{table.base.id}/{table.id}/{min(table.records)}"
+    statuses = []
+    for _ in range(25):
+        story.wait(every)
+        write = story.sandbox.answer("PATCH", path, {"authorization": f"Bearer {TOKEN}"}, b'{"fields": {}}')
+        statuses.append(story.loop.run_until_complete(write)[0])
+    return statuses
 
 
 class Workload:
@@ -68,19 +81,19 @@ class Workload:
 
         self._tasks.append(self.story.loop.create_task(repeat()))
 
-    def edit(self, a_day, tables=None, when=all_day):
+    def edit(self, a_day, tables=None, when=all_day, deletes=True):
         """Changes records at random, at this rate while `when` holds. One change in 50 replaces a record."""
 
         def change():
             if when(self.story.now()):
-                self.change(self.dice.choice(tables or self.tables))
+                self.change(self.dice.choice(tables or self.tables), deletes)
 
         self.every(lambda: self.dice.expovariate(a_day / DAY), change)
 
-    def change(self, table):
+    def change(self, table, deletes=True):
         self._edits += 1
         record_id = self.dice.choice(table.sorted_ids())
-        if self._edits % 50 == 0:
+        if deletes and self._edits % 50 == 0:
             table.delete(record_id)
             self._edited.pop(record_id, None)
             if record_id in self._arrived:

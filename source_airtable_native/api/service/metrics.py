@@ -37,7 +37,7 @@ class _Collector:
             "When a table was last synced, or 0.",
             labels=_LABELS,
         )
-        failing = GaugeMetricFamily("airtable_table_failing", "1 if its last sync failed.", labels=_LABELS)
+        failing = GaugeMetricFamily("airtable_table_failing", "1 if it is failing.", labels=_LABELS)
         changes = CounterMetricFamily("airtable_table_changes", "Changed records stored.", labels=_LABELS)
         failures = CounterMetricFamily("airtable_table_failures", "Syncs that failed.", labels=_LABELS)
         for binding in progress.bindings:

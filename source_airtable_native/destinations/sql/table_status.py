@@ -51,7 +51,7 @@ class TableStatus:
             last_success = now
         elif not last_success and health.synced_at:
             last_success = timestamp(health.synced_at)
-        failure = health.problem if is_captured else "It is no longer captured."
+        failure = (health.problem or health.overdue) if is_captured else "It is no longer captured."
         return replace(self, last_success=last_success, failure=failure)
 
 

@@ -6,12 +6,13 @@ from hashlib import blake2b
 
 import orjson
 
-from ...airtable.errors import BadToken, BudgetSpent, ReadError
-from ...airtable.meter import Attempt
+from ...airtable.errors import BadToken, ReadError
 from ...errors import ConnectorError, as_connector_error
 from ..bindings import Binding
 from ..connection import Connection
+from ..state.model import DiscoveryProgress
 from ..state.state import State
+from ..turn import Turn
 from .choice import BindingChoice, unlisted_bindings
 from .resources import discover
 
@@ -27,44 +28,31 @@ class AutoDiscovery:
         stored_numbers = (entry.identity.number or 0 for entry in state.entries.values())
         self._new_numbers = itertools.count(max([-1, *self._used_numbers, *stored_numbers]) + 1)
 
-    @property
-    def searched_at(self) -> float | None:
-        """When discovery last ran, or None if it has not with these settings."""
-        progress = self._state.common.discovery
-        return progress.searched_at if progress.settings == self._settings_hash() else None
+    def progress(self) -> DiscoveryProgress:
+        """The stored progress of the searches. It begins anew when their settings have changed."""
+        common = self._state.common
+        if common.discovery.settings != self._settings_hash():
+            common.discovery = DiscoveryProgress(settings=self._settings_hash())
+        return common.discovery
 
     async def known(self) -> list[Binding]:
         """The unlisted bindings that the last discovery found. It makes no call."""
         return await unlisted_bindings(self._connection, self._choice, self._state, [])
 
-    async def find(self, since: float) -> tuple[list[Binding], ConnectorError | None]:
+    async def find(self, turn: Turn) -> tuple[list[Binding], ConnectorError | None]:
         """The unlisted bindings that should run now, and why some may be missing."""
         failures: dict[str, ReadError] = {}
         error: ConnectorError | None
         common = self._state.common
-        progress = common.discovery
-        is_first = progress.searched_at is None
-        is_automatic = self._connection.endpoint.advanced.monthly_call_budget is None
-        with self._connection.meter.charging(
-            Attempt(is_first, is_exempt=is_first and is_automatic)
-        ) as attempt:
-            try:
-                found = await discover(self._connection, common.pins, common.tables, since, failures)
-                error = next(iter(failures.values()), None)
-            except BadToken:
-                raise
-            except Exception as failure:
-                found = []
-                error = as_connector_error(failure)
-            bindings = await unlisted_bindings(self._connection, self._choice, self._state, found)
-        if isinstance(error, BudgetSpent) and not is_first:
-            error = None  # It is only deferred.
-        progress.problem = str(error or "")
-        if not (error and is_first):
-            progress.searched_at = self._connection.clock()
-            progress.search_cost = attempt.calls.total()
-            progress.settings = self._settings_hash()
-        return bindings, error
+        try:
+            found = await discover(self._connection, common.pins, common.tables, turn.since, failures)
+            error = next(iter(failures.values()), None)
+        except BadToken:
+            raise
+        except Exception as failure:
+            found = []
+            error = as_connector_error(failure)
+        return await unlisted_bindings(self._connection, self._choice, self._state, found), error
 
     def _settings_hash(self) -> str:
         endpoint = self._connection.endpoint

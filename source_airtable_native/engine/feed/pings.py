@@ -15,7 +15,6 @@ import orjson
 from ...airtable.api import READ_LAG
 from ...settings.durations import HOUR, MINUTE
 from ..connection import Connection
-from ..schedule.budget import Budget
 from ..state.state import State
 
 log = logging.getLogger(__name__)
@@ -24,8 +23,6 @@ _LEAST_GAP = 1.0  # seconds between two reads of one base, so that a burst of pi
 _LONGEST_DELIVERY = MINUTE
 _CLOCK_ERROR = 5
 _TRIAL = HOUR
-_BUDGET_SHARE = 0.8
-_LARGEST_BURST = 30  # calls
 
 
 @dataclass
@@ -47,14 +44,13 @@ class _Base:
 
 
 class Pings:
-    """Wakes a base's tables after a ping, as soon as the budget allows, and knows whether pings work."""
+    """Wakes a base's tables after a ping, and knows whether pings work."""
 
     def __init__(
         self,
         url: str,
         connection: Connection,
         state: State,
-        budget: Budget,
         wake: Callable[[str, float], None],
     ) -> None:
         """`wake` is given a base's id, and the time since which a read of its payloads is fresh enough."""
@@ -62,14 +58,9 @@ class Pings:
         self.received = 0
         self._connection = connection
         self._state = state
-        self._budget = budget
         self._wake = wake
         self._bases = defaultdict[str, _Base](_Base)
         self._began = connection.airtable_time()
-        self._turn = asyncio.Lock()
-        self._debt = 0.0
-        """The calls that pings have set off beyond their share of the budget's pace."""
-        self._debt_at = connection.clock()
 
     def receive(self, body: bytes, mac: str) -> bool:
         """Takes a request's body and its signature. False unless one of our webhooks has signed it."""
@@ -90,7 +81,7 @@ class Pings:
             base.pinged_at = self._connection.airtable_time()
             base.unannounced_at = None
             base.has_news = True
-            self._wake_when_affordable(base_id)
+            self._wake_soon(base_id)
         if base.was_reported:
             base.was_reported = False
             log.info("Pings from base %s arrive again.", base_id)
@@ -129,18 +120,13 @@ class Pings:
         if unannounced and base.unannounced_at is None and self._state.webhook(base_id).url == self.url:
             base.unannounced_at = min(unannounced)
 
-    def note_cost(self, base_id: str, calls: int) -> None:
-        """Notes the calls that a woken table has made."""
-        if self._budget.limits(base_id):
-            self._debt += calls
-
     def look_again(self, base_id: str) -> None:
         """Wakes the tables once more in a minute, for the records that were read just after their change."""
         base = self._bases[base_id]
 
         def look() -> None:
             base.second_look = None
-            self._wake_when_affordable(base_id)
+            self._wake_soon(base_id)
 
         if not base.second_look:
             base.second_look = asyncio.get_running_loop().call_later(READ_LAG + 2, look)
@@ -153,7 +139,7 @@ class Pings:
             if base.second_look:
                 base.second_look.cancel()
 
-    def _wake_when_affordable(self, base_id: str) -> None:
+    def _wake_soon(self, base_id: str) -> None:
         base = self._bases[base_id]
         if not base.waiting:
             base.waiting = asyncio.create_task(self._wait_and_wake(base_id, base))
@@ -161,23 +147,8 @@ class Pings:
     async def _wait_and_wake(self, base_id: str, base: _Base) -> None:
         clock = self._connection.clock
         await asyncio.sleep(min(_LEAST_GAP, base.since + _LEAST_GAP - clock()))
-        if self._budget.limits(base_id):
-            async with self._turn:  # Bases take turns, so a busy one starves no other.
-                while (pause := self._time_to_pay()) > 0:
-                    await asyncio.sleep(min(pause + 0.01, MINUTE))
         if base.has_news:
             base.since = clock()
         base.has_news = False
         base.waiting = None
         self._wake(base_id, base.since)
-
-    def _time_to_pay(self) -> float:
-        """The seconds until the debt is small enough for another read."""
-        means = self._budget.means()
-        assert means is not None
-        rate = _BUDGET_SHARE * means.rate
-        now = self._connection.clock()
-        self._debt = max(0.0, self._debt - rate * abs(now - self._debt_at))
-        self._debt_at = now
-        excess = self._debt - min(_LARGEST_BURST, self._budget.limit.calls / 100)
-        return excess / rate if rate else MINUTE

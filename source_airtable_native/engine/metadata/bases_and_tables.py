@@ -13,12 +13,13 @@ from ..pins import Pins, UnknownName
 from ..privacy.rules import Privacy, TablePrivacy
 from ..state.state import State
 from ..table.selection import Selection
+from ..turn import Turn
 from .listing import Listing
 
 
-async def list_bases(connection: Connection, state: State, listing: Listing, since: float) -> None:
+async def list_bases(connection: Connection, state: State, listing: Listing, turn: Turn) -> None:
     """Lists the chosen bases."""
-    bases = await chosen_bases(connection, state.common.pins, since)
+    bases = await chosen_bases(connection, state.common.pins, turn.since)
     items = [{"id": base.id, "name": base.name, "permissionLevel": base.permission} for base in bases]
     await listing.replace("", items, {})
 
@@ -29,7 +30,7 @@ async def list_tables(
     resources: Mapping[ResourceId, Resource],
     privacy: Privacy,
     listing: Listing,
-    since: float,
+    turn: Turn,
 ) -> None:
     """Lists the tables of the chosen bases, each without the fields that its binding leaves out."""
 
@@ -40,17 +41,16 @@ async def list_tables(
         pins = state.field_pins(resource_id) if has_names else {}
         return _public_definition(table, resource, pins, privacy.of_table(table, schema))
 
-    bases = await chosen_bases(connection, state.common.pins, since)
+    bases = await chosen_bases(connection, state.common.pins, turn.since)
     # A base that is listed but refuses us keeps its tables: an error never deletes.
     failures: dict[str, ReadError] = {}
-    schemas = await read_schemas(connection, bases, since, failures)
+    schemas = await read_schemas(connection, bases, turn.since, failures)
     for base, schema in schemas.items():
         await listing.replace(
             base.id, [describe(table, schema) for table in schema.values()], {"baseId": base.id}
         )
     for base_id in sorted(listing.groups() - {base.id for base in bases}):
         await listing.replace(base_id, [], {"baseId": base_id})
-    listing.note_cost(len(bases))
     if failures:
         raise next(iter(failures.values()))
 

@@ -5,14 +5,17 @@ from dataclasses import replace
 from ...airtable import formulas
 from ...airtable.api import WALKS_PER_BASE, Api, Query
 from ...airtable.attachments import in_comments
-from ...airtable.errors import NoAccess, Rejected
+from ...airtable.errors import BudgetSpent, NoAccess, Rejected
 from ...airtable.meter import Purpose
-from ..schedule.intervals import schema_lifetime
 from ..state.file_ledger import FileLedger
 from ..table.projection import Projection
 from ..table.schema_watch import SchemaWatch
 from ..tasks import gather
+from ..turn import Turn
 from .listing import Listing
+
+_RECORDS_PER_PAGE = 6
+"""A listing that the budget cuts short reads at least so many records for each page that it has counted."""
 
 
 def counting_query(projection: Projection) -> Query:
@@ -21,9 +24,12 @@ def counting_query(projection: Projection) -> Query:
     return projection.ids_only(query).having(recordMetadata=["commentCount"])
 
 
-async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, since: float) -> None:
-    """Lists the comments of every record that has some, and removes those of the others."""
-    projection = await watch.refresh(since, schema_lifetime(0, is_slowed=False, is_pinged=False))
+async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, turn: Turn) -> None:
+    """Lists the comments of the records whose count has changed, and of as many others as the budget allows.
+
+    An edit leaves the count as it was, so the others are read too, in a pass that goes on where it stopped.
+    """
+    projection = await watch.refresh(turn.since, turn.schema_lifetime)
     query = replace(counting_query(projection), bulk=True)
     known = listing.groups()
     try:
@@ -36,14 +42,37 @@ async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, since: f
         watch.expire()  # The request may have named a field that has been deleted.
         raise
 
-    # An edit leaves the count as it was, so every record with comments is asked about.
     commented = sorted(record_id for record_id, count in counts.items() if count != 0)
-    for start in range(0, len(commented), WALKS_PER_BASE):
-        batch = commented[start : start + WALKS_PER_BASE]
-        await gather(_list_record(api, watch.files, projection, listing, record_id) for record_id in batch)
     for record_id in sorted(known.difference(commented)):
         await listing.replace(record_id, [], {"recordId": record_id})
-    listing.note_cost(pages + len(commented))
+    reading = listing.ledger.entry.reading
+    reading.pages = pages + len(commented)
+    reading.least_pages = min(reading.pages, pages * (1 + _RECORDS_PER_PAGE))
+    if reading.scan_request:
+        reading.listed_until = ""
+
+    changed = [record_id for record_id in commented if _has_changed(listing, record_id, counts[record_id])]
+    others = sorted(set(commented).difference(changed), key=lambda id: (id <= reading.listed_until, id))
+    wanted = (changed + others)[: turn.allow(len(commented))]
+    # The first record goes alone, so that a missing scope fails only once.
+    for batch in (
+        wanted[:1],
+        *(wanted[n : n + WALKS_PER_BASE] for n in range(1, len(wanted), WALKS_PER_BASE)),
+    ):
+        await gather(_list_record(api, watch.files, projection, listing, record_id) for record_id in batch)
+    reading.scan_is_deferred = len(wanted) < len(commented)
+    if len(wanted) > len(changed):
+        reading.listed_until = wanted[-1] if reading.scan_is_deferred else ""
+    if len(wanted) < len(changed):
+        raise BudgetSpent("The budget has paid for only a part of the new comments.")
+
+
+def _has_changed(listing: Listing, record_id: str, count: int | None) -> bool:
+    """Whether a record's count differs from the comments that the destination holds."""
+    if count is None:
+        return False
+    held = listing.size_of(record_id)
+    return count != held if listing.ledger.binding.resource.capture_deletes else count > held
 
 
 async def _count(api: Api, query: Query, known: set[str]) -> tuple[dict[str, int | None], int]:

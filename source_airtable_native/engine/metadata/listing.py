@@ -1,7 +1,6 @@
 """Captures what is small enough to list whole each time: metadata, and the comments of a record."""
 
-import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 
 import orjson
 
@@ -9,6 +8,7 @@ from ...airtable.responses import Json
 from ..read_mode import ReadMode
 from ..state.ledger import Ledger
 from ..table.documents import compare_whole, tombstone
+from ..turn import Turn
 
 
 class Listing:
@@ -17,41 +17,41 @@ class Listing:
     A ledger key is `<group>/<item id>`. A group is a record for comments, and a base for `tables`.
     """
 
-    def __init__(self, ledger: Ledger, read: Callable[["Listing", float], Awaitable[None]]) -> None:
-        """`read` lists the items as of a time, and gives them to `replace`."""
+    def __init__(self, ledger: Ledger, read: Callable[["Listing", Turn], Awaitable[None]]) -> None:
+        """`read` lists the items, and gives them to `replace`."""
         self.ledger = ledger
         self._read = read
         self._reading = ledger.entry.reading
         self._reading.mode = ReadMode.LISTING
         self._keys_by_group: dict[str, set[str]] = {}
 
-    async def start(self, since: float) -> None:
+    async def start(self) -> None:
         """There is no schema to announce."""
 
     def stop(self) -> None:
         """It holds nothing that others share."""
 
-    async def follow_links(self) -> None:
+    def note_linked(self, record_ids: Collection[str]) -> None:
         """Nothing in it is computed from other records."""
 
-    def due(self) -> float:
-        return -math.inf if self._reading.scan_request else math.inf
+    async def follow_links(self) -> None:
+        """There are no links to follow."""
 
-    async def sync(self, since: float) -> None:
+    async def sync(self, turn: Turn) -> None:
         await self.ledger.read_back()
         self._keys_by_group = {}
         for key in self.ledger.digests:
             self._keys_by_group.setdefault(key.partition("/")[0], set()).add(key)
-        await self._read(self, since)
+        await self._read(self, turn)
         self._reading.scan_request = None
 
     def groups(self) -> set[str]:
         """The groups of which the destination holds items."""
         return set(self._keys_by_group)
 
-    def note_cost(self, calls: int) -> None:
-        """Notes what a whole listing costs, for the budget."""
-        self._reading.pages = calls
+    def size_of(self, group: str) -> int:
+        """How many items of a group the destination holds."""
+        return len(self._keys_by_group.get(group, ()))
 
     async def replace(self, group: str, items: list[Json], shared: Json) -> None:
         """Makes the group hold just these items. `shared` goes into each document, tombstones too."""

@@ -1,1 +1,1 @@
-"""When each binding is read: its loop, the timetable, the budget and its health."""
+"""Decides when each binding is read, runs it then, and says what the budget holds back."""

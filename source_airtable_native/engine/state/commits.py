@@ -106,13 +106,19 @@ class Outbox:
             if self._size >= self._capacity:
                 self._has_room.clear()
 
-    def discard(self, resource_id: ResourceId) -> None:
-        """Drops the queued commits of one binding."""
+    def discard(self, resource_id: ResourceId) -> list[Commit]:
+        """Drops the queued commits of one binding, and returns them."""
+        dropped = [commit for commit in self._commits if commit.change.resource_id == resource_id]
         self._commits = [commit for commit in self._commits if commit.change.resource_id != resource_id]
+        return dropped
 
     async def wait_for_room(self) -> None:
         """Waits while the queue is full."""
         await self._has_room.wait()
+
+    def wake(self) -> None:
+        """Has a batch written, also an empty one, which stores the state's common part."""
+        self._has_work.set()
 
     async def wait_until_stored(self) -> None:
         """Waits until the destination has taken every commit that was queued before."""

@@ -10,10 +10,11 @@ import pydantic
 from pydantic import BaseModel, ConfigDict
 
 from ...airtable.responses import Json
+from ...errors import ConnectorError
 from ..pins import Pins
 from ..read_mode import ReadMode, ScanReason
-from ..schedule.allowance import Pace
 from .files import FileSummary
+from .spending import NO_BASE, Spending
 
 
 def _stored_as(key: str, default: Any) -> Any:
@@ -108,9 +109,15 @@ class ReadProgress(BaseModel):
     departed: int = 0
     """How many records of the ledger the last scan found gone, if deletes are not captured."""
     pages: int = 0
-    """The calls that a listing last cost."""
+    """The calls that the last scan cost, or that a whole listing does."""
+    least_pages: int = 0
+    """The calls for a worthwhile part of a listing of comments."""
+    listed_until: str = ""
+    """The last record whose comments the whole listing that is under way has read."""
     records: int | None = None
-    """How many records the table had at the end of the last scan."""
+    """How many records the table had at `counted_at`."""
+    counted_at: float | None = None
+    """When the last sync began that brought the table's deletes too."""
     settings: str = ""
     """A hash of the settings that the last scan began with."""
     files_url: str = ""
@@ -120,11 +127,17 @@ class ReadProgress(BaseModel):
     whole_polls: int = 0
     """How many polls in a row have returned the whole table, and no change."""
     scan_is_deferred: bool = False
-    """Whether the budget has put off a scan that a change to the fields or a gap in the feed asks for."""
+    """Whether the budget kept the last sync from a scan that was due, or from a whole listing."""
     linked: list[str] = []
     """The records to fetch at the next sync, as when one that they link to has changed."""
     scan_request: ScanReason | None = pydantic.Field(default=None, exclude=True)
     """Why a scan has been asked for in this run."""
+
+    @property
+    def waits_for_scan(self) -> bool:
+        """Whether a scan is deferred that would bring changes. With the feed, most are only a safeguard."""
+        is_safeguard = self.mode is ReadMode.FEED and self.fingerprint and not (self.scan or self.reads_clock)
+        return self.scan_is_deferred and not is_safeguard
 
     def request_scan(self, reason: ScanReason) -> None:
         """Asks for a scan at the next sync. The request outlasts a restart, although its reason does not."""
@@ -156,29 +169,65 @@ class FeedProgress(BaseModel):
 
 
 class Health(BaseModel):
-    """How the binding's syncs have gone. Its loop writes it."""
+    """How the binding's syncs have gone, and when the next is. Its job writes it."""
 
+    added_at: float | None = None
+    """When it first waited for its first sync."""
     synced_at: float | None = None
     """When the last successful sync ended."""
+    tried_at: float | None = None
+    """When the last sync ended, successful or not."""
+    sync_cost: float = 0
+    """The calls of a recent sync on average, apart from scans."""
+    interval: float = 0
+    """The seconds between its syncs while the budget slows nothing."""
+    next_read_at: float | None = None
+    """When it is next read. It is None if only a scheduler of single runs decides that."""
+    is_deferred: bool = False
+    """Whether that is later than usual, because of the budget."""
+    next_scan_at: float | None = None
+    """When it gets a deferred scan, if some of its changes arrive only with that."""
+    overdue: str = ""
+    """Why it counts as failing although no sync has failed: it has been deferred for too long."""
     problem: str = _stored_as("waiting", "")
     """Why the last sync failed."""
     problem_is_temporary: bool = False
-    interval: float = 0
-    """The seconds between its syncs."""
-    sync_cost: float = 0
-    """The calls of a recent sync on average, apart from scans."""
-    round_at: float | None = None
-    """When the last round of its base began that it took part in, while the budget slowed the base."""
-    deferred_until: float | None = None
-    """When it is next read, if the budget or its failures put that off."""
     failing_since: float | None = None
     """When the first of its present failures happened."""
-    failed_at: float | None = None
-    """When the last of them happened."""
-    failed_calls: int = 0
-    """What they have cost together."""
     failure_cost: int = 0
-    """What the last of them cost."""
+    """The calls of the last of them, apart from scans."""
+
+    def note_failure(self, error: ConnectorError, calls: int, now: float) -> None:
+        """Notes a failed sync, and what it has cost."""
+        self.tried_at = now
+        self.problem = str(error)
+        self.problem_is_temporary = error.temporary
+        self.failing_since = min(self.failing_since or now, now)
+        self.failure_cost = calls
+
+    def clear_failure(self) -> None:
+        """Notes that it works again."""
+        self.problem = ""
+        self.problem_is_temporary = False
+        self.failing_since = None
+        self.failure_cost = 0
+
+    @property
+    def last_try(self) -> float | None:
+        """When the last sync ended. Earlier releases stored that only for a successful one."""
+        return self.tried_at or self.synced_at
+
+    @property
+    def deferred_until(self) -> float | None:
+        """When the changes arrive that the budget holds back, or None if it holds none back."""
+        return self.next_read_at if self.is_deferred else self.next_scan_at
+
+    @property
+    def actual_interval(self) -> float:
+        """The seconds from its last sync to the next, if that is deferred, and otherwise the usual ones."""
+        if self.is_deferred and self.next_read_at and self.last_try:
+            return max(self.interval, round(self.next_read_at - self.last_try))
+        return self.interval
 
 
 _UNSET: Json = {"scan": {"finished": True}, "position": {"hook": "", "next": 0, "at": 0}}
@@ -252,46 +301,12 @@ class WebhookState(BaseModel):
     """Airtable's time when the base's webhooks were last listed."""
 
 
-class Spending(BaseModel):
-    """The capture's budget, and how it is being spent. `Budget` writes it. Times are Airtable's."""
-
-    limit: int | None = None
-    """The budget that last applied to the whole capture. It is None in a state of release 0.1."""
-    why: str = ""
-    """The reason for that budget."""
-    logged_limit: str = ""
-    """What the log last said of it, so that single runs say it only when it changes."""
-    share: float = 1
-    """The part of the capture that this shard was when it made the month's calls."""
-    most_records: int = 0
-    """The most records that one base has been seen to hold."""
-    uncapped_bases: list[str] = []
-    """The bases that have held more records than any plan with a cap on calls allows."""
-    has_paid_history: bool = False
-    """Whether release 0.1 made more calls in a month than the Free plan allows, and has met no cap since."""
-    uncapped_calls: dict[str, int] = {}
-    """The calls that the budget does not count, by month."""
-    exempt_calls: dict[str, int] = {}
-    """The calls that the automatic budget counts but may not refuse, by month."""
-    month: str = ""
-    by_purpose: dict[str, int] = {}
-    """The calls of that month."""
-    reserved: int = 0
-    """The calls that may have been made since this was stored. The next run counts them as made."""
-    pace: Pace | None = None
-    clock_offset: float = 0
-    """How far Airtable's clock was last ahead of the host's, to the nearest minute."""
-
-
 class DiscoveryProgress(BaseModel):
-    """The last search for new tables. `AutoDiscovery` writes it."""
+    """The searches for new tables. `AutoDiscovery` and its job write it."""
 
-    searched_at: float | None = None
-    search_cost: int = 0
     settings: str = ""
-    """A hash of the settings that it went by."""
-    problem: str = ""
-    """Why it failed."""
+    """A hash of the settings that they went by."""
+    health: Health = Health()
 
 
 class Exclusion(BaseModel):
@@ -324,14 +339,11 @@ class Common(BaseModel):
     """The resource id that each disabled binding's name meant. Its table must stay out after a rename."""
     other_pins: dict[str, Pins] = {}
     """The pins of bindings that have no entry, because they are disabled or belong to another shard."""
-    stretch: float = 1
-    """How many times longer than usual the most slowed interval is."""
-    slowdown: str = ""
-    """What the budget is deferring, in words."""
+    stated_budget: int | None = None
+    stated_rate: float | None = None
+    """What `--budget` and `--rate` last said."""
     forecast: int = 0
     """The calls of an idle month, as last logged."""
-    calls: dict[str, int] = {}
-    """The calls made in each recent month, such as `2026-01`."""
     spending: Spending = Spending()
     files: FileSummary = FileSummary()
     discovery: DiscoveryProgress = DiscoveryProgress()
@@ -339,6 +351,23 @@ class Common(BaseModel):
     """Whether the last run was a single one, so that a scheduler and no interval decides when the next is."""
     stopped: str = ""
     """Why the last run failed as a whole."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _with_earlier_count(cls, stored: Json) -> Json:
+        """Takes over the count of releases 0.1 and 0.2, which did not say to which bases the calls went."""
+        if not stored.get("calls"):
+            return stored
+        spending = stored.get("spending", {})
+        months = {
+            month: {
+                "calls": {NO_BASE: calls},
+                "honoured": {NO_BASE: spending.get("exempt_calls", {}).get(month, 0)},
+                "purposes": spending.get("by_purpose", {}) if spending.get("month") == month else {},
+            }
+            for month, calls in stored["calls"].items()
+        }
+        return stored | {"spending": spending | {"months": months}}
 
 
 def dump_model(model: BaseModel) -> Json:

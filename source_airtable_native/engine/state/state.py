@@ -57,6 +57,10 @@ class State:
         self.entries[resource_id] = Entry.load(stored, digests)
         self._stored_entries[resource_id] = stored
 
+    def captured(self) -> dict[ResourceId, Entry]:
+        """The entries of the bindings that are part of the capture."""
+        return {id: entry for id, entry in self.entries.items() if entry.identity.number is not None}
+
     def webhook(self, base_id: str) -> WebhookState:
         """What is known of a base's webhook."""
         return self._webhooks.get(base_id) or WebhookState()

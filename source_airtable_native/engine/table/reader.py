@@ -2,8 +2,9 @@
 
 import logging
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
+from functools import partial
 
 from ...airtable.api import READ_LAG
 from ...airtable.errors import Rejected, Unavailable
@@ -11,17 +12,15 @@ from ...airtable.formulas import PAGE_SIZE
 from ...airtable.meter import Purpose
 from ...airtable.responses import Json
 from ...settings.filters import reads_clock
+from ...settings.schedules import next_refresh
 from ..connection import Connection
 from ..feed.feed import Feed
 from ..feed.pending import PendingChanges
-from ..read_mode import ScanReason
-from ..schedule.intervals import next_refresh, schema_lifetime
-from ..schedule.notices import DEFERRED_SCAN_NOTICE
-from ..schedule.policy import Intervals
-from ..schedule.timetable import Timetable
+from ..read_mode import ReadMode, ScanReason
 from ..state.ledger import Ledger, Tally, Update
 from ..state.model import Scan
-from .facts import scan_request, schedule_due, stored_facts
+from ..turn import Turn
+from .facts import scan_request, stored_facts
 from .fetch import fetch, scan_beats_fetch
 from .fingerprint import hash_settings
 from .intake import Intake
@@ -48,18 +47,17 @@ class TableReader:
         ledger: Ledger,
         watch: SchemaWatch,
         feed: Feed | None,
-        timetable: Timetable,
         links: Links,
     ) -> None:
         self.ledger = ledger
         self._connection = connection
         self._watch = watch
         self._feed = feed
-        self._timetable = timetable
         self._links = links
         self._clock_fields: frozenset[str] = frozenset()
         self._feed_is_current = False
         self._is_resending = False
+        self._newly_linked: set[str] = set()
         self._resource = ledger.binding.resource
         self._reading = ledger.entry.reading
         self._pending = PendingChanges(ledger.binding.id.table_id, ledger.entry.feed.position)
@@ -74,40 +72,31 @@ class TableReader:
         """The calls for one scan."""
         return max(1, math.ceil(self.ledger.pages))
 
-    async def start(self, since: float) -> None:
-        await self._project(since)
+    async def start(self) -> None:
+        self._remember_owed_scan(await self._project(0))
 
     def stop(self) -> None:
         if self._feed:
             self._feed.leave(self._pending)
 
-    def due(self) -> float:
-        request = scan_request(self._reading, self._resource, self._watch.projection)
-        must_scan = request and (not request.can_wait or self._affords_scan())
-        if must_scan or self._reading.scan:
-            return -math.inf
-        return schedule_due(self._reading, self._resource, self._connection.clock(), self._intervals().scan)
+    def note_linked(self, record_ids: Collection[str]) -> None:
+        self._newly_linked.update(record_ids)
+        self._reading.linked = sorted({*self._reading.linked, *record_ids})
+        self.ledger.save()
 
     async def follow_links(self) -> None:
         if self._reading.linked and self._reading.scanned_at is not None:
             await self._with_fresh_schema(await self._project(0), self._fetch_linked)
 
-    async def sync(self, since: float) -> None:
-        may_wait = not self._timetable.is_single_run and self.due() > self._connection.clock()
-        self._feed_is_current = await self._feed.refresh(since, may_wait=may_wait) if self._feed else False
+    async def sync(self, turn: Turn) -> None:
+        self._is_resending = False
+        self._feed_is_current = (
+            await self._feed.refresh(turn.since, may_wait=turn.may_wait) if self._feed else False
+        )
         if self.ledger.entry.health.problem:
             self._rechecks.abandon_backlog()
-        is_pinged = self._timetable.loads[self.ledger.binding.id].is_pinged
-        intervals = self._intervals()
-        lifetime = schema_lifetime(intervals.sync, is_slowed=intervals.is_slowed, is_pinged=is_pinged)
-        projection = await self._project(since, lifetime if self._feed_is_current else 0)
-        await self._with_fresh_schema(projection, self._take_steps)
-
-    def _intervals(self) -> Intervals:
-        return self._timetable.intervals(self.ledger.binding.id)
-
-    def _affords_scan(self) -> bool:
-        return self._timetable.affords_scan(self.ledger.binding.id)
+        projection = await self._project(turn.since, turn.schema_lifetime if self._feed_is_current else 0)
+        await self._with_fresh_schema(projection, partial(self._take_steps, turn))
 
     async def _with_fresh_schema(
         self, projection: Projection, read: Callable[[Intake], Awaitable[None]]
@@ -157,12 +146,17 @@ class TableReader:
         if self.ledger.entry.health.synced_at is not None and not self._is_resending:
             self._links.announce(self.ledger, records, updates)
 
-    async def _take_steps(self, intake: Intake) -> None:
+    async def _take_steps(self, turn: Turn, intake: Intake) -> None:
         projection = intake.projection
         await self._rechecks.begin(projection, self._clock_fields, self._connection.airtable_time())
         taken: set[Action] = set()
+        is_deferred = False
         while True:
-            step = next_step(self._facts(projection, taken))
+            facts = self._facts(projection, taken)
+            step = next_step(facts)
+            if step.is_scan and (is_deferred or not turn.may_scan()):
+                step = next_step(replace(facts, affords_scan=False))
+                is_deferred = not step.is_scan
             taken.add(step.action)
             match step:
                 case Step(Action.SCAN, ScanReason() as reason):
@@ -179,36 +173,43 @@ class TableReader:
                     break
         if self._rechecks.has_gap:
             self._reading.request_scan(ScanReason.FEED_GAP)  # The budget has deferred it.
-        is_owed_scan = scan_request(self._reading, self._resource, projection) is not None
-        if is_owed_scan and Action.SCAN not in taken and not self._reading.scan_is_deferred:
-            log.info("%s: %s", self.ledger.binding.name, DEFERRED_SCAN_NOTICE)
-        self._reading.scan_is_deferred = is_owed_scan and Action.SCAN not in taken
+        self._remember_owed_scan(projection)
+        self._reading.scan_is_deferred = is_deferred
+        self._count_records(turn, taken)
         # After a poll alone, the records that the feed has named are still to be fetched.
         if taken & {Action.SCAN, Action.FETCH}:
             self._rechecks.finish()
         await self._fetch_linked(intake)
 
-    async def _fetch_linked(self, intake: Intake) -> None:
-        """Reads the records whose lookups may have changed.
+    def _count_records(self, turn: Turn, taken: set[Action]) -> None:
+        """Notes the table's size, if this sync has brought its deletes as well as its new records."""
+        reading = self._reading
+        is_whole = reading.fingerprint and not reading.scan
+        follows_deletes = reading.mode is ReadMode.FEED and self._resource.capture_deletes
+        if Action.SCAN in taken or (is_whole and follows_deletes and Action.FETCH in taken):
+            reading.records = self.ledger.entry.size - reading.departed
+            reading.counted_at = turn.began_at
 
-        More can be listed meanwhile, as by a self-link.
-        """
+    def _remember_owed_scan(self, projection: Projection) -> None:
+        """Stores a need for a scan that only the schema shows, so that the schedule sees it too."""
+        if reason := scan_request(self._reading, self._resource, projection):
+            self._reading.request_scan(reason)
+
+    async def _fetch_linked(self, intake: Intake) -> None:
+        """Reads the records whose lookups may have changed, and then those that were listed meanwhile."""
         while linked := set(self._reading.linked):
-            listed_before = self._reading.linked
+            self._newly_linked.clear()
             missing = await fetch(intake, linked - self._rechecks.recomputed)
             if self._resource.filtered:
                 await intake.delete(missing)
-            if self._reading.linked is listed_before:
-                self._reading.linked = []
+            self._reading.linked = sorted(self._newly_linked)
 
     def _facts(self, projection: Projection, taken: set[Action]) -> Facts:
-        facts = stored_facts(self._reading, projection, self._intervals(), self._connection.clock())
+        facts = stored_facts(self._reading, projection, self._connection.clock())
         look_back_time = (self._reading.cursor or 0) + READ_LAG
-        is_scan_wanted = facts.scan_request or self._rechecks.has_gap
         return replace(
             facts,
             taken=frozenset(taken),
-            affords_scan=not is_scan_wanted or self._affords_scan(),
             has_feed_gap=self._rechecks.has_gap,
             feed_is_current=self._feed_is_current,
             scan_beats_fetch=scan_beats_fetch(self.ledger, self._rechecks.wanted),
@@ -266,7 +267,7 @@ class TableReader:
         if progress.checks:
             self.ledger.end_check()
         self._reading.departed = progress.departed
-        self._reading.records = len(self.ledger.digests) - progress.departed
+        self._reading.records = self.ledger.entry.size - progress.departed
         self._is_resending = False
 
     async def _poll(self, intake: Intake) -> None:

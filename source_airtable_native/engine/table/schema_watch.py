@@ -100,7 +100,7 @@ class SchemaWatch:
         """A destination names a table only once, so before the first load the name is worth waiting for."""
         base_id = self._ledger.binding.id.base_id
         is_new = self._ledger.entry.health.synced_at is None and not self._ledger.digests
-        if not is_new and self._ledger.entry.health.deferred_until and not self.form.always_needs_base_name:
+        if not is_new and self._ledger.entry.health.is_deferred and not self.form.always_needs_base_name:
             return None  # The budget is tight, and the destination knows the name that it had.
         try:
             bases = await self._connection.bases.get(since, 0 if is_new else math.inf)

@@ -28,6 +28,11 @@ class Step:
     action: Action
     reason: ScanReason | None = None
 
+    @property
+    def is_scan(self) -> bool:
+        """Whether it reads a whole table, or the rest of one."""
+        return self.action in (Action.SCAN, Action.RESUME)
+
     def __str__(self) -> str:
         return f"{self.action.value}, because {self.reason.value}" if self.reason else self.action.value
 
@@ -44,10 +49,8 @@ class Facts:
     has_unfinished_scan: bool = False
     has_finished_slices: bool = False
     schedule_is_due: bool = False
-    refresh_is_due: bool = True
-    """For a full refresh. It is false between two that the budget has slowed."""
     affords_scan: bool = True
-    """Whether the budget has room for a scan that was not planned."""
+    """Whether the budget has room for a scan. Without one, the sync reads only changes."""
     has_feed_gap: bool = False
     feed_is_current: bool = False
     """Whether this sync has read the feed's payloads. It is false during an outage of the feed."""
@@ -64,9 +67,10 @@ def next_step(facts: Facts) -> Step:
     request = facts.scan_request or (ScanReason.FEED_GAP if facts.has_feed_gap else None)
     if request and (facts.affords_scan or not request.can_wait):
         return Step(Action.SCAN, request)
-    if facts.has_finished_slices:
+    if facts.has_finished_slices and facts.affords_scan:
         return Step(Action.RESUME)
-    if reason := _routine_scan_reason(facts):
+    reason = _routine_scan_reason(facts)
+    if reason and (facts.affords_scan or not reason.can_wait):
         return Step(Action.SCAN, request or reason)
     if facts.feed_is_current and Action.FETCH not in facts.taken:
         return Step(Action.FETCH)
@@ -81,8 +85,7 @@ def _routine_scan_reason(facts: Facts) -> ScanReason | None:
     if facts.taken - {Action.RESUME}:
         return None  # The sync has already chosen to read only changes.
     if facts.mode is ReadMode.FULL_REFRESH:
-        is_due = facts.refresh_is_due or facts.has_unfinished_scan
-        return ScanReason.FULL_REFRESH if is_due and Action.RESUME not in facts.taken else None
+        return None if facts.taken else ScanReason.FULL_REFRESH
     if facts.scan_beats_fetch:
         return ScanReason.MANY_CHANGES
     if facts.has_unfinished_scan:

@@ -5,7 +5,7 @@ import json
 import logging
 from pathlib import Path
 
-from .sync_host import query
+from ..sync_host import query
 
 MARKER = "Zq7marker"
 HASH_KEY = "a key for tests"
