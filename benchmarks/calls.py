@@ -11,13 +11,21 @@ from contextlib import chdir, closing
 from source_airtable_native.api.plan import make_plan
 from source_airtable_native.api.source import Source
 from source_airtable_native.sandbox import refusal
-from source_airtable_native.settings.capture import BindingSettings, CaptureSettings
+from source_airtable_native.settings.capture import BindingSettings, CaptureSettings, Limits, TableOptions
 from source_airtable_native.settings.durations import format_duration
 from source_airtable_native.settings.models import Endpoint, Resource
 from tests.harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, body, rows
-from tests.harness.workloads import Workload, office_hours
+from tests.harness.workloads import APRIL, Workload, office_hours, write_as_an_app
 
 DAYS = int(os.environ.get("DAYS", "30"))
+DATABASE = "sqlite:///airtable.db"
+
+ROWS = []
+
+
+def row(benchmark):
+    ROWS.append(benchmark)
+    return benchmark
 
 
 def month(work, note=""):
@@ -49,45 +57,52 @@ def forecast(work):
     return f"; plan said {story.loop.run_until_complete(make_plan(source, None)).calls_per_month:,}"
 
 
-def from_cron(*arguments, **options):
-    work = Workload(*arguments, database="sqlite:///airtable.db", **options)
-    work.story.host.every = 15 * MINUTE
+def from_cron(*arguments, every=15 * MINUTE, **options):
+    work = Workload(*arguments, database=DATABASE, **options)
+    work.story.host.every = every
     return work
 
 
-def idle(**options):
+@row
+def idle(*arguments, **options):
     """Idle (goal: 16,000)"""
-    work = Workload(**options)
+    work = Workload(*arguments, **options)
     note = forecast(work)
     work.start()
     return month(work, note)
 
 
+@row
 def idle_without_feed():
     """Idle, without the feed (goal: 50,000)"""
     return idle(feed=False)
 
 
+@row
 def busy():
     """2,000 edits a day in 20 tables of 200 (goal: 50,000, and 10 minutes)"""
     return month(edited(2000, 20, 200))
 
 
+@row
 def very_busy():
     """20,000 edits a day (goal: 50,000, and 20 minutes)"""
     return month(edited(20_000))
 
 
+@row
 def busy_without_feed():
     """2,000 edits a day, no feed, no Last modified time field (goal: 50,000, 20 minutes, deletes in 12 hours)"""
     return month(edited(2000, feed=False, fields=PLAIN))
 
 
+@row
 def free_plan():
     """30 edits a day in 5 tables of 100 (goal: 800, and 4 hours)"""
     return month(edited(30, 5, 100))
 
 
+@row
 def free_plan_from_cron():
     """5 tables of 150, no feed, 30 edits a day, from cron every 15 minutes (goal: 800)"""
     work = from_cron(5, 150, feed=False)
@@ -105,6 +120,7 @@ def with_comments(work):
     work.edit(200)
 
 
+@row
 def comments_from_cron():
     """5 tables of 400 with comments, 200 edits a day, from cron every 15 minutes (goal: 50,000)"""
     work = from_cron(5, 400)
@@ -118,6 +134,7 @@ def count_calls(work, is_counted):
     return lambda: f"; {len(counted):,} for the failing binding"
 
 
+@row
 def failing_page():
     """One page of a table of 2,000 always answers 503 (goal: 2,500 for that table)"""
     work = Workload()
@@ -140,6 +157,7 @@ def failing_page():
     return month(work, note)
 
 
+@row
 def comments_without_scope():
     """Comments are on, but the token lacks their scope (goal: 2,500 for the comments)"""
     work = Workload()
@@ -149,6 +167,7 @@ def comments_without_scope():
     return month(work, note)
 
 
+@row
 def deleted_table():
     """A listed table is deleted, among 5 of 100, with a budget of 1,000"""
     work = Workload(5, 100, monthly_call_budget=1000)
@@ -159,6 +178,7 @@ def deleted_table():
     return month(work)
 
 
+@row
 def lost_webhook():
     """200 edits a day, and the webhook is deleted every hour (goal: 50,000)"""
     work = edited(200)
@@ -166,6 +186,7 @@ def lost_webhook():
     return month(work)
 
 
+@row
 def new_fields():
     """Six fields are added a day to a table of 30,000, with 200 edits a day (goal: 50,000)"""
     work = edited(200, 1, 30_000)
@@ -174,6 +195,7 @@ def new_fields():
     return month(work)
 
 
+@row
 def short_outage():
     """Airtable answers 503 for 20 seconds, with no Last modified time field (goal: 10 more calls, 10 minutes)"""
     costs = []
@@ -196,11 +218,13 @@ def short_outage():
     return f"{costs[1] - costs[0]} more calls; the next edit took {format_duration(work.mean_delay)}"
 
 
+@row
 def huge():
     """500,000 records, with 20 edits a day (goal: the feed every 5 minutes)"""
     return month(edited(20, 20, 25_000))
 
 
+@row
 def ignored_filter():
     """Airtable ignores the time filter; 5 polled tables, 200 edits a day (goal: 50,000)"""
     work = edited(200, 5, feed=False, fields=POLLED)
@@ -208,11 +232,13 @@ def ignored_filter():
     return month(work)
 
 
+@row
 def office():
     """7,000 edits in each working day, and quiet nights and weekends"""
     return month(edited(21_000, when=office_hours))
 
 
+@row
 def hot_table():
     """10,000 edits a day in one table among 40, and 200 in the rest"""
     work = edited(200, 40, 500)
@@ -220,6 +246,7 @@ def hot_table():
     return month(work)
 
 
+@row
 def imports():
     """200 edits a day, and an import of 5,000 records every fourth day"""
     work = edited(200, 10)
@@ -227,6 +254,7 @@ def imports():
     return month(work)
 
 
+@row
 def ten_bases():
     """Ten bases of 7 tables of 300, with 2,000 edits a day"""
     return month(edited(2000, 7, 300, bases=10))
@@ -234,18 +262,20 @@ def ten_bases():
 
 def pinged(*arguments):
     """Through `sync` into SQLite without a catalog, so the search for new tables counts too."""
-    work = Workload(*arguments, database="sqlite:///airtable.db")
+    work = Workload(*arguments, database=DATABASE)
     work.story.use_pings()
     work.story.host.discovers = True
     work.start()
     return work
 
 
+@row
 def pings_idle():
     """With pings, idle (goal: 8,000)"""
     return month(pinged())
 
 
+@row
 def pings_edited():
     """With pings, 200 edits a day (goal: 3 s)"""
     work = pinged()
@@ -253,6 +283,7 @@ def pings_edited():
     return month(work)
 
 
+@row
 def pings_typing():
     """With pings, someone edits every 3 s of each working day (goal: 50,000)"""
     work = pinged()
@@ -260,6 +291,7 @@ def pings_typing():
     return month(work)
 
 
+@row
 def freshness():
     """From a change to its document, with the feed at PT1S (goal: 2 s)"""
     with closing(Workload()) as work:
@@ -270,6 +302,7 @@ def freshness():
     return f"{statistics.quantiles(work.edit_delays, n=20)[-1]:.1f} s at p95"
 
 
+@row
 def restart():
     """A restart with nothing due (goal: 3 calls)"""
     with closing(Workload()) as work:
@@ -279,42 +312,228 @@ def restart():
         return f"{len(work.story.calls())} calls"
 
 
+def last_day(work):
+    """Returns a function that says on which day of the month the last call was made."""
+    times = []
+    work.story.on_call(lambda: times.append(work.story.now()), when=lambda call: True, times=10**9)
+    return lambda: f"; the last on day {(times[-1] - APRIL) // DAY + 1:.0f}"
+
+
+def runs_of(work):
+    """Returns a function that says how the month's runs ended."""
+
+    def describe_runs():
+        reports = work.story.host.reports[: int(DAYS * DAY / work.story.host.every)]
+        current = sum(report.up_to_date for report in reports)
+        failed = sum(not report.ok for report in reports)
+        return f"; of {len(reports):,} runs, {current:,} were up to date and {failed:,} failed"
+
+    return describe_runs
+
+
+def idle_on_800(*arguments, **options):
+    work = Workload(*arguments, **options)
+    planned = forecast(work)
+    work.start()
+    day = last_day(work)
+    return month(work, lambda: day() + planned)
+
+
+@row
+def idle_12_bases():
+    """Idle, 12 bases of 5 tables of 150, no feed (goal: 800, and they last the month)"""
+    return idle_on_800(5, 150, bases=12, feed=False)
+
+
+@row
+def idle_20_bases():
+    """Idle, 20 bases of 3 tables of 150 (goal: 800, and they last the month)"""
+    return idle_on_800(3, 150, bases=20)
+
+
+@row
+def idle_40_tables():
+    """Idle, 40 tables of 20, no feed (goal: 800, and they last the month)"""
+    return idle_on_800(40, 20, feed=False)
+
+
+@row
+def small_bases_daily():
+    """8 bases of 5 tables of 150, no feed, 30 edits a day, from cron once a day (goal: 800)"""
+    work = from_cron(5, 150, bases=8, feed=False, every=DAY)
+    work.start()
+    work.edit(30, deletes=False)
+    return month(work, runs_of(work))
+
+
+@row
+def costly_scans():
+    """A table of 3,000, no feed, 5 edits a day, from cron every 22 hours, with a budget of 400"""
+    work = from_cron(1, 3000, feed=False, every=22 * HOUR, monthly_call_budget=400)
+    work.start()
+    work.edit(5)
+    return month(work, runs_of(work))
+
+
+@row
+def small_from_cron():
+    """A table of 50, 200 edits a day, from cron every 15 minutes (goal: 800)"""
+    work = from_cron(1, 50)
+    work.start()
+    work.edit(200)
+    return month(work, runs_of(work))
+
+
+def all_commented(records):
+    work = Workload(1, records, discover_comments=True)
+    (table,) = work.tables
+    for record_id in table.records:
+        table.comment(record_id, "Noted.")
+    comments = f"{table.base.id}/{table.id}/comments"
+    work.start(comments)
+    work.edit(10, deletes=False)
+    return month(work, lambda: f"; the comments of {len(work.story.rows(comments))} records arrived")
+
+
+@row
+def comments_of_400():
+    """400 records, each with a comment, and 10 edits a day (goal: 800)"""
+    return all_commented(400)
+
+
+@row
+def comments_of_950():
+    """950 records, each with a comment, and 10 edits a day (goal: 800)"""
+    return all_commented(950)
+
+
+def moved(records, count):
+    work = Workload(1, records, feed=False, fields=POLLED)
+    (old,) = work.tables
+    new = work.story.table(PLAIN, 0, "New")
+    work.start(new)
+    work.tables.append(new)
+
+    def move():
+        for record_id in old.sorted_ids()[:count]:
+            old.delete(record_id)
+        new.create_many(rows(count))
+
+    work.story.loop.call_later(HOUR, move)
+    return month(work)
+
+
+@row
+def moved_of_900():
+    """400 of 900 records are moved to another table, without the feed (goal: 800)"""
+    return moved(900, 400)
+
+
+@row
+def moved_of_30000():
+    """21,000 of 30,000 records are moved to another table, without the feed (goal: 50,000)"""
+    return moved(30_000, 21_000)
+
+
+@row
+def two_workspaces():
+    """A base of 1,500 records, and one of 50 in another workspace; 30 edits a day (goal: 800 for that)"""
+    work = Workload(1, 1500)
+    sandbox = work.story.sandbox
+    base = sandbox.add_base("Hobby", workspace=sandbox.add_workspace(monthly_cap=1000))
+    work.tables.append(work.story.table(PLAIN, 50, base=base))
+    work.start()
+    work.edit(30)
+    return month(work, lambda: f"; {base.workspace.calls['2026-04']:,} in the small workspace")
+
+
+@row
+def downgraded():
+    """A workspace with 1,500 records met Airtable's cap last month; 30 edits a day (goal: 800)"""
+    work = Workload(1, 1500)
+    work.story.base.workspace.monthly_cap = 1000
+    work.story.capture(*work.tables)
+    work.story.wait(APRIL - work.story.now())
+    work.story.calls()
+    work.edit(30)
+    return month(work)
+
+
+@row
+def failing_start():
+    """With 120 bases, a start every 5 minutes fails on a table that does not exist (goal: 800)"""
+    with closing(from_cron(1, 1, bases=120, every=5 * MINUTE)) as work:
+        host = work.story.host
+        host.discovers = True
+        host.table_options = TableOptions(["*/Nope"])
+        work.story.wait(APRIL - work.story.now())
+        work.story.restart(then=0)
+        return f"{work.run(DAYS):,} calls"
+
+
+@row
+def remembered_budget():
+    """A table of 50, 200 edits a day, from cron; only the first run has --budget 90000"""
+    work = from_cron(1, 50)
+    work.story.host.limits = Limits(budget=90_000)
+    work.start()
+    work.story.wait(MINUTE)
+    work.story.host.limits = Limits()
+    work.story.restart(then=0)
+    work.edit(200)
+    return month(work, runs_of(work))
+
+
+@row
+def passes_in_a_loop():
+    """A table of 50, and 200 passes, each 5 s after the last (goal: each says whether it was held back)"""
+    with closing(from_cron(1, 50, every=5)) as work:
+        work.start()
+        work.story.wait(199 * 5)
+        tables = [report.tables[0] for report in work.story.host.reports]
+        deferred = sum(table.deferred_until is not None for table in tables)
+        return f"{len(work.story.calls())} calls; {deferred} of {len(tables)} passes say until when they wait"
+
+
+@row
+def thirty_bases():
+    """30 bases of a table of 20, with 30 edits a day (goal: 800)"""
+    work = Workload(1, 20, bases=30)
+    planned = forecast(work)
+    work.start()
+    work.edit(30)
+    return month(work, planned)
+
+
+@row
+def pinged_burst():
+    """With pings and a table of 50, 45 edits in 70 s"""
+    with closing(pinged(1, 50)) as work:
+        work.story.wait(HOUR)
+        for _ in range(45):
+            work.change(work.tables[0])
+            work.story.wait(70 / 45)
+        work.wait_for_changes()
+        return f"the slowest took {format_duration(max(work.edit_delays))}"
+
+
+@row
+def app_beside_a_load():
+    """An app writes every 2 s during the first load of 20,000 records (goal: none is refused)"""
+    with closing(Workload(1, 20_000)) as work:
+        work.start()
+        statuses = write_as_an_app(work.story, work.tables[0], every=2)
+        return f"{statuses.count(429)} of {len(statuses)} writes were refused"
+
+
 def describe(benchmark):
     logging.disable()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         return f"{benchmark.__doc__}: {benchmark()}"
 
 
-ALL = [
-    idle,
-    idle_without_feed,
-    busy,
-    very_busy,
-    busy_without_feed,
-    free_plan,
-    free_plan_from_cron,
-    comments_from_cron,
-    failing_page,
-    comments_without_scope,
-    deleted_table,
-    lost_webhook,
-    new_fields,
-    short_outage,
-    huge,
-    ignored_filter,
-    office,
-    hot_table,
-    imports,
-    ten_bases,
-    pings_idle,
-    pings_edited,
-    pings_typing,
-    freshness,
-    restart,
-]
-
 if __name__ == "__main__":
-    chosen = [benchmark for benchmark in ALL if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1]
+    chosen = [benchmark for benchmark in ROWS if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1]
     with multiprocessing.Pool(maxtasksperchild=1) as pool:
         for line in pool.imap_unordered(describe, chosen):
             print(line, flush=True)
