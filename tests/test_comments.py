@@ -76,6 +76,23 @@ def test_a_lost_scope_is_named_and_deletes_nothing(story, table, caplog):
     assert texts(story, table) == truth(table) != []
 
 
+def test_a_lost_scope_costs_two_calls_a_try_and_its_return_is_noticed(story, table):
+    story.lift_budget()
+    table.comment(min(table.records), "Early")
+    story.capture(table.resource)
+    story.token.scopes.remove("data.recordComments:read")
+    story.wait(HOUR)
+    story.calls()
+
+    story.wait(HOUR)
+    assert len([call for call in story.calls() if "/meta/" not in call.path]) == 2
+
+    story.token.scopes.add("data.recordComments:read")
+    table.comment(max(table.records), "Late")
+    story.wait(HOUR)
+    assert texts(story, table) == truth(table)
+
+
 def test_validate_names_the_scope_and_options_that_do_not_apply(story, table):
     story.token.scopes.remove("data.recordComments:read")
     story.bind(table.resource, fields=["Name"])

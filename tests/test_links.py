@@ -71,7 +71,8 @@ def test_a_rollup_follows_although_its_table_refused_rows_in_the_same_batch(sql_
     story = sql_story
     story.token.scopes.remove("webhook:manage")
     regions, customers, orders = chain(story)
-    story.capture(orders, customers, regions)
+    story.capture(regions, orders, customers)
+    story.host.write_time = 5
     stop_refusing = refuse_rows(story.host.url, "shop__customers")
     customers.update(max(customers.records), {"Qty": 13})
     orders.update(min(orders.records), {"Qty": 1000})

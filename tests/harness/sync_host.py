@@ -137,6 +137,8 @@ class SyncHost(Host):
         self.reports = []
         """The report of each such run, or the error that it ended with."""
         self.on_report = lambda report, began: None
+        self.write_time = 0
+        """The seconds that each write takes. What is read meanwhile goes into one batch."""
         self.retypes = False
         self.discovers = False
         self.table_options = TableOptions()
@@ -230,6 +232,7 @@ class SyncHost(Host):
                 return state
 
             async def write(self, commits, now):
+                await asyncio.sleep(host.write_time)
                 refusals = await super().write(commits, now)
                 refused = {refusal.resource_id for refusal in refusals}
                 for commit in commits:

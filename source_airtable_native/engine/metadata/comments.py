@@ -33,6 +33,8 @@ async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, turn: Tu
     query = replace(counting_query(projection), bulk=True)
     known = listing.groups()
     try:
+        if listing.ledger.entry.health.problem:
+            await _try_one_record(api, projection)
         counts, pages = await _count(api, query, known)
         for condition in formulas.id_batches(known - counts.keys()):  # Absence is not deletion.
             missed, _ = await _count(api, query.where(condition), known)
@@ -65,6 +67,13 @@ async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, turn: Tu
         reading.listed_until = wanted[-1] if reading.scan_is_deferred else ""
     if len(wanted) < len(changed):
         raise BudgetSpent("The budget has paid for only a part of the new comments.")
+
+
+async def _try_one_record(api: Api, projection: Projection) -> None:
+    """Reads one record's comments, so that a missing scope does not cost a count of all at every try."""
+    page = await api.first_page(counting_query(projection))
+    if record := next((each for each in page.records if each.get("commentCount")), None):
+        await api.comments(projection.table, record["id"])
 
 
 def _has_changed(listing: Listing, record_id: str, count: int | None) -> bool:
