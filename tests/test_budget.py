@@ -16,6 +16,7 @@ from source_airtable_native.sandbox import refusal
 from source_airtable_native.settings.capture import TableOptions
 
 from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, Story, is_read, source
+from .harness.sync_host import query, refuse_rows
 from .harness.workloads import APRIL, Workload
 
 OUTAGE = refusal(503, "SERVICE_UNAVAILABLE")
@@ -356,3 +357,39 @@ def test_a_budget_that_is_lowered_in_mid_month(story, caplog, lowered_to, reads)
 
     assert len(story.calls()) < 700 and (story.copy(table) == source(table)) == reads
     assert ("budget of 100 calls is spent, until 2026-02-01" in caplog.text) != reads
+
+
+def test_neither_a_retry_nor_a_new_table_waits_behind_a_large_scan(tmp_path):
+    with closing(from_a_scheduler(tmp_path, 6 * HOUR, 1, 9000, monthly_call_budget=800)) as work:
+        story = work.story
+        small = story.table(POLLED, 5, "Small")
+        story.host.discovers = True
+        work.start(small)
+        story.wait(6 * DAY)
+        stop_refusing = refuse_rows(story.host.url, "shop__small")
+        small.update(min(small.records), {"Qty": 13})
+        story.wait(2 * DAY)
+
+        query(story.host.url, stop_refusing)
+        new = story.table(PLAIN, 1, "New")
+        story.bind(new)  # The runs have their catalog already, so only discovery can find it.
+        story.wait(30 * HOUR)
+
+        story.assert_exact(small, new)
+
+
+def test_a_first_load_that_keeps_failing_leaves_the_others_their_share(tmp_path):
+    with closing(from_a_scheduler(tmp_path, 6 * HOUR, 1, 5, feed=False, monthly_call_budget=400)) as work:
+        story = work.story
+        large = story.table(POLLED, 1900, "Large")
+        pages = Counter()
+
+        def is_last_page(call):
+            pages[call.time // HOUR] += large.id in call.path
+            return large.id in call.path and pages[call.time // HOUR] > 15
+
+        story.on_call(refusal(422, "UNKNOWN"), when=is_last_page, times=10**6)
+        work.start(large)
+        story.wait(30 * DAY - HOUR)
+
+        assert pages.total() < 400 / 3 and not story.host.reports[-1].tables[0].problem

@@ -12,10 +12,12 @@ import source_airtable_native as airtable
 from source_airtable_native.api.plan import make_plan
 from source_airtable_native.api.status import read_status
 from source_airtable_native.api.stored import Store
+from source_airtable_native.api.sync import SyncOptions, sync_database
 from source_airtable_native.sandbox import TOKEN
 
 from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, Story, rows, source
 from .harness.sync_host import query
+from .harness.workloads import APRIL
 
 
 @pytest.fixture
@@ -165,3 +167,48 @@ def test_sync_prints_whether_it_is_up_to_date(served):
     report = json.loads(served.run("sync", "--once", "--json", "--budget", len(served.sandbox.calls)).stdout)
 
     assert report["ok"] and not report["up_to_date"] and report["tables"][0]["deferred_until"]
+
+
+def test_edited_comments_that_take_more_than_a_week_to_go_through_fail(story):
+    story.config["advanced"] |= {"discover_comments": True}
+    table = story.table(POLLED, 300)
+    for record_id in table.records:
+        table.comment(record_id, "Noted.")
+    story.lift_budget()
+    story.host.every = 12 * HOUR
+    story.wait(APRIL - HOUR - story.now())
+    story.capture(table, f"{story.base.id}/{table.id}/comments")
+    story.wait(10 * MINUTE)
+    del story.config["advanced"]["monthly_call_budget"]
+
+    story.restart(then=6 * DAY)
+    assert story.host.reports[-1].ok and not story.host.reports[-1].up_to_date
+    story.wait(3 * DAY)
+    assert "for more than a week" in story.host.reports[-1].tables[1].problem
+
+
+def test_a_scan_that_the_budget_can_never_pay_for_is_called_so(story):
+    story.config["advanced"]["monthly_call_budget"] = 100
+    story.host.every = DAY
+    story.capture(story.table(PLAIN, 5500))
+    story.wait(35 * DAY)
+
+    planned = story.loop.run_until_complete(make_plan(story.host._source(), Store(url=story.host.url)))
+
+    never = "more than half of the budget, so none is made"
+    assert never in story.host.reports[-1].tables[0].problem and never in planned.warnings[0]
+
+
+def test_a_run_that_is_stopped_is_not_up_to_date(story):
+    story.bind(story.table(PLAIN, 3000))
+    reports = []
+    run = sync_database(
+        story.host._source(), SyncOptions(story.host.url, once=True), on_cancel=reports.append
+    )
+    task = story.loop.create_task(run)
+    story.wait(3)
+
+    task.cancel()
+    story.wait(1)
+
+    assert 0 < reports[0].tables[0].added < 3000 and not reports[0].up_to_date

@@ -203,3 +203,16 @@ def test_the_count_and_the_size_of_release_0_2_are_taken_over(story, caplog):
     story.restart(then=3 * DAY)
 
     assert budget_in_log(caplog) == "50,000" and 0 < len(story.calls()) <= 7
+
+
+def test_the_count_of_release_0_2_counts_towards_every_workspace(story):
+    other = story.sandbox.add_base("Other", workspace=story.sandbox.add_workspace())
+    story.capture(story.table(POLLED, 5), story.table(POLLED, 1, base=other))
+    story.host.kill()
+    common = story.host.state["airtable"]["common"]
+    common |= {"calls": {"2026-01": 700}, "spending": {"limit": 800}}
+
+    story.restart(then=25 * DAY)
+
+    calls = Counter(call.base_id for call in story.calls())
+    assert 50 < calls[story.base.id] <= 100 and 50 < calls[other.id] <= 100

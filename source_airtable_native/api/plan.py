@@ -12,14 +12,14 @@ from ..engine.health import Key
 from ..engine.plan import Planned, Planner
 from ..engine.read_mode import ReadMode
 from ..engine.reporting import HOW_TO_RAISE, deferral_notice, limit_notice, overrun_notice, real_pace
-from ..engine.schedule.demand import DISCOVERY, Demand, demand_of
+from ..engine.schedule.demand import DISCOVERY, Demand, demand_of, unaffordable_notice
 from ..engine.schedule.workspaces import Workspaces, note_stored_sizes
 from ..engine.state.commits import DocumentForm
 from ..engine.state.model import Entry, Health
 from ..engine.state.state import State
 from ..errors import SettingsError
 from ..settings.durations import format_duration
-from ..settings.resource_id import RECORDS
+from ..settings.resource_id import RECORDS, without_table_id
 from .budget import WorkspaceBudget, iso_time, report_workspaces
 from .files import FilesReport, report_files
 from .source import Source
@@ -118,6 +118,11 @@ async def make_plan(source: Source, store: Store | None) -> PlanReport:
     calls = result.by_purpose.total()
     deferral = deferral_notice(state, accounts) if is_as_stored else ""
     stretches = (result.intervals[key] / demand.interval for key, demand in demands.items())
+    warnings = [overrun_notice(*overrun) for overrun in result.overruns]
+    for each in planned:
+        demand = demands.get(each.binding.id)
+        if demand and (notice := unaffordable_notice(demand, accounts.of(demand.base_id))):
+            warnings.append(f"{without_table_id(each.binding.name)}: {notice}")
     return PlanReport(
         bindings=bindings,
         shared_calls_per_month=calls - sum(binding.calls_per_month for binding in bindings),
@@ -131,7 +136,7 @@ async def make_plan(source: Source, store: Store | None) -> PlanReport:
         stretch=round(max(stretches, default=1), 1),
         plans={name: PlanFit(cap, calls <= cap) for name, cap in PLAN_CAPS.items()},
         calls_made=connection.calls,
-        warnings=[overrun_notice(*overrun) for overrun in result.overruns],
+        warnings=warnings,
         files=report_files(state.common.files, files_url),
     )
 

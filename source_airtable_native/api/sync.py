@@ -73,6 +73,8 @@ class SyncReport:
     """How many files of attachments are stored and pending, if they are copied."""
     expiring_attachments: int = 0
     """How many attachments first loads have stored with nothing but their links."""
+    was_stopped: bool = False
+    """Whether the run was stopped from outside, perhaps in the middle of a read."""
 
     @property
     def notices(self) -> list[str]:
@@ -88,8 +90,8 @@ class SyncReport:
 
     @property
     def up_to_date(self) -> bool:
-        """Whether no table has failed, and the budget has held back no table's changes."""
-        return self.ok and not any(table.deferred_until for table in self.tables)
+        """Whether the run came to its end, no table has failed, and the budget has held none back."""
+        return self.ok and not self.was_stopped and not any(table.deferred_until for table in self.tables)
 
     def as_json(self) -> dict[str, object]:
         """The object that `sync --json` prints."""
@@ -177,7 +179,7 @@ async def _sync(
         await run_capture(source, destination, run)
     except asyncio.CancelledError:
         if on_cancel and destination.label:
-            on_cancel(_report(destination, run.outcome))
+            on_cancel(replace(_report(destination, run.outcome), was_stopped=True))
         raise
     return _report(destination, run.outcome)
 

@@ -85,8 +85,10 @@ class Account:
 
     @property
     def has_room(self) -> bool:
-        """Whether the bucket for changes is at least half full."""
-        return not self.limit or self.buckets.levels[Lane.CHANGES] > self.savings / 2
+        """Whether the bucket for changes is at least half full, and no upkeep waits for calls."""
+        return self.unclaimed(Lane.UPKEEP) > 0 and (
+            not self.limit or self.buckets.levels[Lane.CHANGES] > self.savings / 2
+        )
 
     def time_to_earn(self, calls: float, share: float) -> float:
         """The seconds in which this share of the even pace pays for so many calls."""

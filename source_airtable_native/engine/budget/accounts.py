@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from ...airtable.meter import Lane
-from ..state.spending import NO_BASE, Buckets, Month, Spending
+from ..state.spending import ANY_BASE, NO_BASE, Buckets, Month, Spending
 from .account import Account, month_of
 
 PLAN_CAPS = {"Free": 1_000, "Team": 100_000}
@@ -82,7 +82,7 @@ class Accounts:
         """Whether more has become known of the bases since the accounts were chosen."""
         self._month = month_of(self.clock())
         groups = defaultdict[str, list[str]](list)
-        for base_id in sorted({*spending.sizes, *self.this_month.calls, *new_bases} - {NO_BASE}):
+        for base_id in sorted({*spending.sizes, *self.this_month.calls, *new_bases} - {NO_BASE, ANY_BASE}):
             groups[self._key_of(base_id)].append(base_id)
         groups = groups or defaultdict(list, {self._key_of(NO_BASE): []})
         self._accounts = {key: self._open(key, base_ids) for key, base_ids in groups.items()}
@@ -135,6 +135,6 @@ class Accounts:
             buckets=spending.buckets.get(key) or Buckets(),
             clock=self.clock,
             bases=base_ids,
-            calls=sum(self.this_month.calls.get(base_id, 0) for base_id in base_ids),
-            honoured=sum(self.this_month.honoured.get(base_id, 0) for base_id in base_ids),
+            calls=sum(self.this_month.calls.get(base_id, 0) for base_id in (*base_ids, ANY_BASE)),
+            honoured=sum(self.this_month.honoured.get(base_id, 0) for base_id in (*base_ids, ANY_BASE)),
         )

@@ -67,6 +67,8 @@ async def list_comments(api: Api, watch: SchemaWatch, listing: Listing, turn: Tu
         reading.listed_until = wanted[-1] if reading.scan_is_deferred else ""
     if len(wanted) < len(changed):
         raise BudgetSpent("The budget has paid for only a part of the new comments.")
+    if not (reading.scan_is_deferred and reading.listed_at):
+        reading.listed_at = turn.began_at
 
 
 async def _try_one_record(api: Api, projection: Projection) -> None:

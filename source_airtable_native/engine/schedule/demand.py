@@ -93,3 +93,14 @@ def demand_of(
 def listing_pause(accounts: Iterable[Account]) -> float:
     """The least seconds between two reads of all bases, which get a tenth of each of these tight budgets."""
     return max((each.time_to_earn(1 + len(each.bases), 1 / 10) for each in accounts), default=0)
+
+
+def unaffordable_notice(demand: Demand, account: Account) -> str:
+    """Says that a binding's scans are too large for its budget ever to pay for, or is empty text."""
+    calls = max(demand.calls, demand.scan_calls)
+    if demand.keeps_schedule or not account.limit or calls <= max(1, account.largest_claim):
+        return ""
+    return (
+        f"One scan of it takes {calls:,.0f} calls, which is more than half of the budget, so none is made. "
+        f"A budget of {3 * calls:,.0f} would pay for one a month."
+    )

@@ -13,6 +13,7 @@ from ..budget.gate import refusal_notice
 from ..health import HealthBoard
 from ..read_mode import ReadMode
 from ..turn import Task, Turn
+from .demand import unaffordable_notice
 from .timetable import Booking, Request
 from .timing import Timing
 from .workspaces import Workspaces
@@ -91,6 +92,8 @@ class Job:
         now = self._run.clock()
         self.health.note_failure(error, calls, now)
         self._run.failure_costs[self.timing.key] = calls
+        if self.timing.is_first_load and self.timing.has_failed_for_long:
+            self._run.accounts.of(self.timing.base_id).take(Lane.UPKEEP, calls)
         self.timing.has_tried = True
         self.timing.pinged_since = None
         self.timing.not_before = now + ((error.retry_after if isinstance(error, ReadError) else None) or 0)
@@ -119,9 +122,8 @@ class Job:
         health.overdue = ""
         if what := self.timing.overdue(demand):
             cause = f"The budget of {account.limit:,} calls a month has held back {what}."
-            health.overdue = (
-                f"{cause if account.left else refusal_notice(account)} `plan` shows what it needs."
-            )
+            next_step = unaffordable_notice(demand, account) or "`plan` shows what it needs."
+            health.overdue = f"{cause if account.left else refusal_notice(account)} {next_step}"
         self._shared.board.note_health(self.timing.key, self.task.name, health, self.timing.has_tried)
 
     def _begin_turn(self, booking: Booking, now: float) -> Turn:

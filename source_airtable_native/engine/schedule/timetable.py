@@ -26,6 +26,7 @@ class Claim:
     calls: float
     due: float
     goes_first: bool = False
+    """Whether it passes the line. Such work is cheap, or is paced by a rule of its own."""
     is_urgent: bool = False
     """Whether it goes at once, as long as it leaves the calls that are kept for reading changes."""
     follows: float = -math.inf

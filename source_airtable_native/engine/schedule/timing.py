@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...airtable.client import Clock
 from ...airtable.meter import Lane
@@ -18,8 +19,9 @@ from .demand import Demand, demand_of, listing_pause
 from .timetable import Claim, Request
 
 _LONGEST_DEFERRAL = 25 * HOUR
-_GRACE = 10 * MINUTE  # Failures back off only once they have lasted so long.
+_GRACE = 10 * MINUTE
 _SHARE_FOR_RETRIES = 0.04
+_MOST_FOR_RETRIES = 0.2
 _EARLY_SHARE = 0.05  # A scheduler's runs come a little unevenly, so one may read what is almost due.
 
 
@@ -62,6 +64,11 @@ class Timing:
     def is_first_load(self) -> bool:
         """Whether it has yet to load its records, or to find the tables that have them."""
         return self.entry.health.synced_at is None and (self.key is None or self.key.kind == RECORDS)
+
+    @property
+    def has_failed_for_long(self) -> bool:
+        """Whether its failures have lasted so long that its retries back off, and are paid for."""
+        return self._failing_for() >= _GRACE
 
     @property
     def is_pinged(self) -> bool:
@@ -113,6 +120,8 @@ class Timing:
         now = self.run.clock()
         age = now - (health.synced_at or health.added_at or now) if health.is_deferred else 0
         if demand.mode is ReadMode.LISTING and not self.is_first_load:
+            if health.next_scan_at:  # Only a part of the comments is read at a time.
+                age = now - (self.entry.reading.listed_at or now)
             return "its listing for more than a week" if age > max(WEEK, demand.interval) else ""
         if health.deferred_until and (self.is_first_load or self._is_asked_for):
             return (
@@ -129,21 +138,20 @@ class Timing:
         group = demand.base_id if demand.lane is Lane.CHANGES else self.key
         is_urgent = self._is_asked_for and not self.has_tried
         if health.problem:
-            # Retries go first for a day, so that an outage does not leave a table behind every scan.
             calls = min(health.failure_cost, self.run.accounts.of(self.base_id).largest_claim)
-            return Claim(Lane.UPKEEP, (group, "retry"), calls, due, self._failing_for() < DAY, is_urgent)
+            return Claim(Lane.UPKEEP, (group, "retry"), calls, due, goes_first=True, is_urgent=is_urgent)
         if not self.base_id and health.synced_at and not is_urgent:
             tight = (account for account in self.run.accounts if not account.has_room)
             due = max(due, self._last_try() + listing_pause(tight))
         calls = demand.calls if demand.mode is ReadMode.LISTING else max(demand.calls, health.sync_cost)
         follows = self._last_try() if demand.lane is Lane.CHANGES and not self.run.once else -math.inf
-        return Claim(demand.lane, group, calls, due, is_urgent=is_urgent, follows=follows)
+        return Claim(demand.lane, group, calls, due, not self.base_id, is_urgent, follows)
 
     def _free_at(self, demand: Demand, due: float) -> float:
         health = self.entry.health
         accounts = self.run.accounts
         account = accounts.of(self.base_id)
-        if self.is_first_load and self._failing_for() < _GRACE:
+        if self.is_first_load and not self.has_failed_for_long:
             return due if accounts.is_automatic or account.left or not account.limit else math.inf
         if health.problem or health.synced_at is None:
             return due if demand.keeps_interval else math.inf
@@ -157,10 +165,15 @@ class Timing:
         )
 
     def _retry_due(self, demand: Demand, last_try: float) -> float:
-        """The pause doubles from try to try, until all retries together take a small part of the budget."""
-        calls = sum(self.run.failure_costs.values())
-        longest = min(DAY, self.run.accounts.of(self.base_id).time_to_earn(calls, _SHARE_FOR_RETRIES))
-        is_prompt = self._failing_for() < _GRACE or (self._is_asked_for and not self.has_tried)
+        """The pause doubles from try to try, until all retries together take a small part of the budget.
+
+        It passes a day only if they would otherwise take a large part, since they go before all other upkeep.
+        """
+        earning = partial(
+            self.run.accounts.of(self.base_id).time_to_earn, sum(self.run.failure_costs.values())
+        )
+        longest = max(min(DAY, earning(_SHARE_FOR_RETRIES)), earning(_MOST_FOR_RETRIES))
+        is_prompt = not self.has_failed_for_long or (self._is_asked_for and not self.has_tried)
         pause = 0 if is_prompt else min(self._failing_for(), longest)
         if self.run.once or not self.has_tried:
             return last_try + pause

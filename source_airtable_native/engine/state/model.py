@@ -14,7 +14,7 @@ from ...errors import ConnectorError
 from ..pins import Pins
 from ..read_mode import ReadMode, ScanReason
 from .files import FileSummary
-from .spending import NO_BASE, Spending
+from .spending import ANY_BASE, Spending
 
 
 def _stored_as(key: str, default: Any) -> Any:
@@ -114,6 +114,8 @@ class ReadProgress(BaseModel):
     """The calls for a worthwhile part of a listing of comments."""
     listed_until: str = ""
     """The last record whose comments the whole listing that is under way has read."""
+    listed_at: float | None = None
+    """When the last whole listing of comments ended."""
     records: int | None = None
     """How many records the table had at `counted_at`."""
     counted_at: float | None = None
@@ -361,8 +363,8 @@ class Common(BaseModel):
         spending = stored.get("spending", {})
         months = {
             month: {
-                "calls": {NO_BASE: calls},
-                "honoured": {NO_BASE: spending.get("exempt_calls", {}).get(month, 0)},
+                "calls": {ANY_BASE: calls},
+                "honoured": {ANY_BASE: spending.get("exempt_calls", {}).get(month, 0)},
                 "purposes": spending.get("by_purpose", {}) if spending.get("month") == month else {},
             }
             for month, calls in stored["calls"].items()

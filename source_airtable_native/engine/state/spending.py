@@ -5,7 +5,10 @@ from pydantic import BaseModel
 from ...airtable.meter import Lane
 
 NO_BASE = "none"
-"""Stands for a base's id where calls belong to no base, or it is not known to which."""
+"""Stands for a base's id where calls belong to no base."""
+
+ANY_BASE = "any"
+"""Stands for it where nobody knows to which base calls went, so that they count towards every budget."""
 
 
 class Buckets(BaseModel):
