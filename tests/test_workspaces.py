@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from source_airtable_native.sandbox import TOKEN
+from source_airtable_native.sandbox import TOKEN, Reply
 from source_airtable_native.settings.capture import Limits
 
 from .harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, Story, is_read, rows
@@ -216,3 +216,13 @@ def test_the_count_of_release_0_2_counts_towards_every_workspace(story):
 
     calls = Counter(call.base_id for call in story.calls())
     assert 50 < calls[story.base.id] <= 100 and 50 < calls[other.id] <= 100
+
+
+def test_an_answer_that_is_cut_off_is_not_taken_for_a_base_without_a_workspace(story):
+    small = story.table(PLAIN, 50, base=story.sandbox.add_base("Neighbour"))
+    story.on_call(Reply(200, b'{"id": "app'), when=lambda call: call.path.endswith(small.base.id))
+    story.capture(story.table(PLAIN, 1500), small)
+
+    story.wait(DAY)
+
+    assert sum(call.base_id == small.base.id for call in story.calls()) > 160

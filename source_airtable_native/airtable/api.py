@@ -109,8 +109,13 @@ class Api:
     async def workspace_id(self, base_id: str) -> str:
         """The id of a base's workspace, or empty text if Airtable does not name it."""
         request = Request("GET", f"/v0/meta/bases/{base_id}", Purpose.SCHEMA, base_id, attempts=1)
+
+        def read(body: Json, _: int) -> str:
+            require([body], id=str)
+            return str(body.get("workspaceId") or "")
+
         try:
-            return await self.client.send(request, lambda body, _: str(body.get("workspaceId") or ""))
+            return await self.client.send(request, read)
         except Refused:
             return ""
 
