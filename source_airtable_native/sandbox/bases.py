@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from .calls import Json, Workspace
+from .cells import COMPUTED
 from .model import TableLike
-from .payloads import Snapshot, difference, snapshot
+from .payloads import Snapshot, changed_record, difference, snapshot, split
 from .tables import Table
 from .webhooks import Webhooks
-from .world import World
+from .world import SYSTEM, World
 
 
 class Base:
@@ -48,15 +49,11 @@ class Base:
         for table in self.tables.values():
             formulas = {id: field.get("options", {}).get("formula", "") for id, field in table.fields.items()}
             keys = [id for id, formula in formulas.items() if "NOW()" in formula or "TODAY()" in formula]
-            records = {
-                record.id: {
-                    "current": {"cellValuesByFieldId": {key: table.cell(record, key) for key in keys}}
-                }
-                for record in table.records.values()
-            }
-            if keys and records:
+            if keys and table.records:
+                now = snapshot(table, None)
+                records = {id: changed_record(now, id, keys) for id in table.records}
                 self.webhooks.emit(
-                    {"changedTablesById": {table.id: {"changedRecordsById": records}}}, "system"
+                    [{"changedTablesById": {table.id: {"changedRecordsById": records}}}], SYSTEM
                 )
 
     def table(self, key: str) -> Table | None:
@@ -84,16 +81,23 @@ class Base:
             self._acting = outer
             self.schema_version += not table
         if heard and (changes := difference(before, self._snapshots(reach))):
-            self._emit(changes, table)
+            self._emit(changes, before, table)
 
-    def _emit(self, changes: Json, edited: TableLike | None) -> None:
-        tables = changes.get("changedTablesById", {})
-        if not (edited and self.world.switches.computed_by_system):
-            self.webhooks.emit(changes, "client")
-            return
-        for table_id, change in tables.items():
-            source = "client" if table_id == edited.id else "system"
-            self.webhooks.emit({"changedTablesById": {table_id: change}}, source)
+    def _emit(self, changes: Json, before: dict[str, Snapshot], edited: TableLike | None) -> None:
+        switches = self.world.switches
+        transactions = [(changes, self.world.actor)]
+        if edited and (switches.computed_by_system or not switches.other_tables_in_payloads):
+            transactions = [
+                ({"changedTablesById": {id: change}}, self.world.actor if id == edited.id else SYSTEM)
+                for id, change in changes.get("changedTablesById", {}).items()
+                if switches.other_tables_in_payloads
+                or not _is_only_recomputed(change, before[id])
+                or id == edited.id
+            ]
+        for transaction, actor in transactions:
+            self.webhooks.emit(
+                split(transaction, before) if switches.split_payloads else [transaction], actor
+            )
 
     def _reach(self, table: TableLike, record_ids: set[str]) -> dict[str, set[str]]:
         """These records and, by table id, all that link to them."""
@@ -112,3 +116,9 @@ class Base:
     def _snapshots(self, reach: dict[str, set[str]] | None) -> dict[str, Snapshot]:
         tables = [table for table in self.tables.values() if reach is None or table.id in reach]
         return {table.id: snapshot(table, reach[table.id] if reach else None) for table in tables}
+
+
+def _is_only_recomputed(change: Json, before: Snapshot) -> bool:
+    records = change.get("changedRecordsById", {}).values()
+    keys = {key for record in records for key in record["current"]["cellValuesByFieldId"]}
+    return all(before.fields[key]["type"] in COMPUTED for key in keys)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 Json = dict[str, Any]
 
@@ -48,7 +48,27 @@ class Switches:
     """A filter on the modified time matches every record."""
     silent_option_changes: bool = False
     """Editing a formula or a choice yields no payload."""
+    other_tables_in_payloads: bool = True
+    """Off, what an edit recomputes in other tables yields no payload."""
     split_payloads: bool = False
+    """One action comes in several payloads, with a record's computed cells apart from its others."""
+    stale_unchanged: bool = False
+    """The `unchanged` of such a piece is from before the action."""
+    ignores_includes: bool = False
+    """No payload has `unchanged`, whatever its webhook asks for."""
+    left_out_of_unchanged: tuple[str, ...] = ()
+    """The field types that `unchanged` never holds."""
+    empty_cells_are_null: bool = False
+    """A created record and `unchanged` hold their empty cells too."""
+    unchecked_is_false: bool = False
+    rich_text_loses_newline: bool = False
+    text_rollups_are_lists: bool = False
+    lookup_entries_are_lists: bool = False
+    """Each linked record's entry in a lookup is a list, and never a scalar or null."""
+    terse_collaborators: bool = False
+    """A payload gives a collaborator without a name and an email address."""
+    error_form: Literal["object", "text", "null"] = "object"
+    """How a payload shows a formula's error."""
     stale_cursor_fails: bool = False
     """A cursor that points at deleted payloads gets a 422, rather than skipping them."""
     lost_hook_is_404: bool = False

@@ -7,7 +7,7 @@ from typing import Any
 from .calls import Json
 from .files import signed
 from .formulas import Evaluate, InvalidFormula, compile_node, parse
-from .functions import CellError
+from .functions import CellError, text
 from .model import Record, TableLike
 from .world import iso
 
@@ -49,11 +49,15 @@ def modified_time(table: TableLike, record: Record, watched: Any = ()) -> str | 
     return iso(max(edits, default=record.created))
 
 
+def linked_table(table: TableLike, link: Json) -> TableLike | None:
+    return table.base.tables.get((link.get("options") or {}).get("linkedTableId", ""))
+
+
 def with_link_names(table: TableLike, field_id: str, value: Any) -> Any:
     """The cell as people and formulas see it. A link shows the primary field of each linked record."""
     options = table.fields[field_id].get("options") or {}
     link = table.fields.get(options.get("recordLinkFieldId", field_id), {})
-    other = table.base.tables.get(link.get("options", {}).get("linkedTableId"))
+    other = linked_table(table, link)
     if not other or not isinstance(value, list):
         return value
     if looked_up := options.get("fieldIdInLinkedTable"):
@@ -73,7 +77,7 @@ def evaluator(table: TableLike, formula: str) -> Evaluate:
 
         def read(record: Record) -> Any:
             value = with_link_names(table, field_id, table.cell(record, field_id))
-            if _is_error(value):
+            if is_error(value):
                 raise CellError
             return value
 
@@ -106,7 +110,7 @@ def _formula(table: TableLike, formula: str) -> Reader:
 
 def _through_link(table: TableLike, kind: str, options: Json) -> Reader:
     link = table.find_field(options["recordLinkFieldId"])
-    other = table.base.tables.get((link or {}).get("options", {}).get("linkedTableId"))
+    other = linked_table(table, link or {})
 
     def read(record: Record) -> Any:
         if not link or not other:
@@ -118,13 +122,17 @@ def _through_link(table: TableLike, kind: str, options: Json) -> Reader:
         values = [item for cell in cells for item in (cell if isinstance(cell, list) else [cell])]
         if kind == "multipleLookupValues":
             return values
-        # Every rollup is a sum: the API does not say which aggregate a rollup has.
-        return ERROR if any(map(_is_error, values)) else sum(v for v in values if isinstance(v, int | float))
+        if any(map(is_error, values)):
+            return ERROR
+        # The API does not say which aggregate a rollup has. Here it joins text, and otherwise adds up.
+        if (options.get("result") or {}).get("type") == "singleLineText":
+            return ", ".join(text(value) for value in values if value is not None)
+        return sum(value for value in values if isinstance(value, int | float))
 
     return read
 
 
-def _is_error(value: Any) -> bool:
+def is_error(value: Any) -> bool:
     return isinstance(value, dict) and list(value) in (["error"], ["specialValue"])
 
 

@@ -202,7 +202,8 @@ def _webhook_call(base: Base, call: Call, rest: list[str]) -> Json:
         case "DELETE", hook_id:
             return base.webhooks.delete(hook_id)
         case "GET", hook_id, "payloads":
-            return base.webhooks.read(hook_id, int(call.query.get("cursor", ["1"])[0]))
+            cursor = int(call.query.get("cursor", ["1"])[0])
+            return base.webhooks.read(hook_id, cursor, int(call.query.get("limit", ["50"])[0]))
     raise Reply(404, {"error": "NOT_FOUND"})
 
 

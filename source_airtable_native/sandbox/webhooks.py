@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from .calls import Json, Reply, not_found, refusal
 from .pings import Pinger
-from .world import World, iso
+from .world import SYSTEM, World, iso
 
 _WEEK = 7 * 86400
 _DATA_TYPES = {"Record": "tableData", "Field": "tableFields", "Metadata": "tableMetadata"}
@@ -34,25 +34,19 @@ class Webhooks:
             hook for hook in self.hooks.values() if not hook.broken and self._world.clock() < hook.expires
         ]
 
-    def emit(self, changes: Json, source: str) -> None:
+    def emit(self, pieces: list[Json], actor: Json) -> None:
+        """Appends the payloads of one transaction."""
         self._transaction += 1
-        tables = changes.get("changedTablesById", {})
-        parts = [changes]
-        if self._world.switches.split_payloads and tables:
-            parts = [
-                {"changedTablesById": {id: {k: v}}}
-                for id, change in tables.items()
-                for k, v in change.items()
-            ]
-            parts.append({key: value for key, value in changes.items() if key != "changedTablesById"})
         for hook in self.live():
-            for part in parts:
-                self._append(hook, _filtered(part, hook.specification["options"]["filters"]), source)
+            options = hook.specification["options"]
+            includes = {} if self._world.switches.ignores_includes else options.get("includes") or {}
+            for piece in pieces:
+                self._append(hook, _filtered(piece, options["filters"], includes), actor)
 
     def break_all(self) -> None:
         """Each webhook gets an error payload, and then nothing more."""
         for hook in self.live():
-            self._append(hook, {"error": True, "code": "INVALID_HOOK"}, "system")
+            self._append(hook, {"error": True, "code": "INVALID_HOOK"}, SYSTEM)
             hook.broken = True
 
     def stop_pings(self) -> None:
@@ -107,7 +101,7 @@ class Webhooks:
         del self.hooks[hook_id]
         return {}
 
-    def read(self, hook_id: str, cursor: int) -> Json:
+    def read(self, hook_id: str, cursor: int, limit: int = 50) -> Json:
         hook, now = self._find(hook_id), self._world.clock()
         if hook in self.live():
             hook.expires = now + _WEEK
@@ -116,15 +110,15 @@ class Webhooks:
             start += 1
         if start >= cursor and self._world.switches.stale_cursor_fails:
             raise refusal(422, "INVALID_REQUEST_UNKNOWN", "The cursor is too old.")
-        payloads = [payload for _, payload in hook.payloads[start : start + 50]]
+        payloads = [payload for _, payload in hook.payloads[start : start + min(limit, 50)]]
         end = start + len(payloads)
         more = end < len(hook.payloads)
         return {"payloads": payloads, "cursor": end + 1, "mightHaveMore": more, "payloadFormat": "v0"}
 
-    def _append(self, hook: Hook, changes: Json, source: str) -> None:
+    def _append(self, hook: Hook, changes: Json, actor: Json) -> None:
         now = self._world.clock()
         about = {"timestamp": iso(now), "baseTransactionNumber": self._transaction, "payloadFormat": "v0"}
-        hook.payloads.append((now, {**about, "actionMetadata": {"source": source}, **changes}))
+        hook.payloads.append((now, {**about, "actionMetadata": actor, **changes}))
         if hook.pinger:
             hook.pinger.notify()
 
@@ -140,11 +134,14 @@ class Webhooks:
         return self.hooks[hook_id]
 
 
-def _filtered(changes: Json, filters: Json) -> Json:
+def _filtered(changes: Json, filters: Json, includes: Json) -> Json:
     words = [word for word, data_type in _DATA_TYPES.items() if data_type in filters["dataTypes"]]
     tables = {
         table_id: {key: value for key, value in change.items() if any(word in key for word in words)}
         for table_id, change in changes.get("changedTablesById", {}).items()
         if filters.get("recordChangeScope", table_id) == table_id
     }
+    for change in tables.values() if includes.get("includeCellValuesInFieldIds") != "all" else ():
+        if records := change.get("changedRecordsById"):
+            change["changedRecordsById"] = {id: {"current": each["current"]} for id, each in records.items()}
     return changes | ({"changedTablesById": tables} if "changedTablesById" in changes else {})

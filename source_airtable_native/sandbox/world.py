@@ -7,9 +7,12 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from .calls import Switches
+from .calls import Json, Switches
 
 _ALPHABET = string.digits + string.ascii_letters
+
+USER = {"id": "usrSandbox0000000", "email": "user@example.com", "permissionLevel": "create", "name": "User"}
+SYSTEM = {"source": "system"}
 
 
 class World:
@@ -24,6 +27,8 @@ class World:
         """The event loop that answers calls, on which pings are sent."""
         self.post_ping: Callable[[str, dict[str, str], bytes], Awaitable[bool]] | None = None
         """Takes a ping's URL, headers and body in process, in place of HTTP."""
+        self.actor: Json = {"source": "client", "sourceMetadata": {"user": USER}}
+        """Who makes the edits, as a payload's `actionMetadata` says it."""
         self.dice = random.Random(seed)
         self._ids = random.Random(seed)  # Its own, so that reads do not change which ids records get.
 
