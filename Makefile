@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test live lint install
 
 demo: $(VENV)/.installed
 	@$(BIN)/source-airtable-native demo
@@ -12,6 +12,10 @@ install: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n auto --dist worksteal
+
+# The only target that calls Airtable. CONTRIBUTING.md says what it needs and writes.
+live: $(VENV)/.installed-dev
+	@$(BIN)/python -m tests.contract.live
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

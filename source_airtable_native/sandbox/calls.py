@@ -10,6 +10,7 @@ ALL_SCOPES = (
     "data.records:read",
     "data.records:write",
     "schema.bases:read",
+    "schema.bases:write",
     "webhook:manage",
     "data.recordComments:read",
 )

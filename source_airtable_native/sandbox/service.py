@@ -16,10 +16,11 @@ from .bases import Base
 from .calls import Call, Json, Reply, Token, Workspace, not_found, refusal
 from .files import FILES_PATH, download, upload
 from .limits import Limits
-from .listing import Listing, comments, show
+from .listing import Listing, comments
 from .oauth import AuthorizationServer
 from .tables import Table
-from .world import World, iso
+from .world import USER, World, iso
+from .writing import create_field, create_table, write_records
 
 TOKEN = "patSandbox.0000"
 
@@ -149,6 +150,8 @@ class Sandbox:
             return found
 
         match call.method, *map(unquote, call.path.strip("/").split("/")):
+            case "GET", "v0", "meta", "whoami":
+                return {"id": USER["id"]}
             case "GET", "v0", "meta", "bases":
                 allow("schema.bases:read")
                 return self._list_bases(call, token)
@@ -160,6 +163,10 @@ class Sandbox:
                 return about | {"permissionLevel": found.permission, "workspaceId": found.workspace.id}
             case "GET", "v0", "meta", "bases", _, "tables":
                 return {"tables": [each.definition() for each in base("schema.bases:read").tables.values()]}
+            case "POST", "v0", "meta", "bases", _, "tables":
+                return create_table(base("schema.bases:write"), call)
+            case "POST", "v0", "meta", "bases", _, "tables", key, "fields":
+                return create_field(base("schema.bases:write"), table(key, "schema.bases:write"), call)
             case _, "v0", "bases", _, "webhooks", *rest:
                 if call.method == "POST" or "payloads" in rest:
                     allow("data.records:read")
@@ -170,7 +177,8 @@ class Sandbox:
             case "GET", "v0", _, key, commented, "comments":
                 return comments(table(key, "data.recordComments:read"), commented, call)
             case ("POST" | "PATCH" | "DELETE", "v0", _, key, *record_id) if call.base_id:
-                return _write(table(key, "data.records:write"), call, "".join(record_id))
+                scope = "data.records:write"
+                return write_records(base(scope), table(key, scope), call, "".join(record_id))
         raise Reply(404, {"error": "NOT_FOUND"})
 
     def _list_bases(self, call: Call, token: Token) -> Json:
@@ -205,21 +213,3 @@ def _webhook_call(base: Base, call: Call, rest: list[str]) -> Json:
             cursor = int(call.query.get("cursor", ["1"])[0])
             return base.webhooks.read(hook_id, cursor, int(call.query.get("limit", ["50"])[0]))
     raise Reply(404, {"error": "NOT_FOUND"})
-
-
-def _write(table: Table, call: Call, record_id: str) -> Json:
-    """Creates, updates or deletes one record, so that a served sandbox can be edited with curl."""
-    if call.method != "POST" and record_id not in table.records:
-        raise not_found()
-    if call.method == "DELETE":
-        table.delete(record_id)
-        return {"id": record_id, "deleted": True}
-    values = orjson.loads(call.content).get("fields", {})
-    try:
-        if call.method == "POST":
-            record_id = table.create(values)
-        else:
-            table.update(record_id, values)
-    except KeyError as error:
-        raise refusal(422, "UNKNOWN_FIELD_NAME", f"Unknown field name: {error}") from None
-    return show(table, table.records[record_id], {}, set())
