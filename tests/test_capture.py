@@ -124,7 +124,7 @@ def test_bases_load_side_by_side_within_the_rate_limits(story):
     story.assert_exact(*tables)
 
 
-def test_state_costs_at_most_44_bytes_a_record(story):
+def test_state_costs_at_most_51_bytes_a_record(story):
     table = story.table(PLAIN | {"Broken": {"type": "formula", "formula": "1 / 0"}}, 1000)
     story.capture(table)
     before = len(json.dumps(story.host.state, separators=(",", ":")))
@@ -132,7 +132,7 @@ def test_state_costs_at_most_44_bytes_a_record(story):
     table.create_many([{}] * 1000)
     story.wait(15 * MINUTE)
 
-    assert round((len(json.dumps(story.host.state, separators=(",", ":"))) - before) / 1000) <= 44
+    assert round((len(json.dumps(story.host.state, separators=(",", ":"))) - before) / 1000) <= 51
 
 
 def test_metadata_is_replaced_whole_and_deleted(story):

@@ -304,7 +304,7 @@ def test_an_edit_just_before_the_webhook_that_shows_late(story):
 @pytest.mark.parametrize("url", [None, "https://hooks.invalid"])
 def test_another_integrations_webhook_is_left_alone(story, url):
     options = {"filters": {"dataTypes": ["tableData", "tableFields", "tableMetadata"]}}
-    options |= {} if url else {"includes": {"includeCellValuesInFieldIds": "all"}}
+    options |= {} if url else {"includes": {"includePreviousCellValues": True}}
     theirs = story.base.webhooks.create({"options": options}, url)["id"]
 
     story.capture(story.table(PLAIN, 1))

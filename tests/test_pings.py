@@ -127,7 +127,7 @@ def test_a_url_that_leads_nowhere_is_reported_within_minutes(story, caplog):
     assert is_fresh(story) and "Check that Airtable can reach --public-url" in caplog.text
 
 
-def test_restarts_and_a_changed_url_leave_one_webhook(story, caplog):
+def test_restarts_and_a_changed_url_need_no_scan_and_leave_one_webhook_with_pings(story, caplog):
     story.use_pings("")
     story.restart()
     for url in ("https://a.example.com", "https://a.example.com", "https://b.example.com"):
@@ -135,11 +135,15 @@ def test_restarts_and_a_changed_url_leave_one_webhook(story, caplog):
         story.restart(then=6 * MINUTE)
         edit(story)
         story.wait(3)
-        assert urls(story) == [url] and is_fresh(story)
+        assert urls(story).count(url) == 1 and is_fresh(story)
+    assert "may have missed" not in caplog.text
+    story.wait(5 * MINUTE)
 
     story.use_pings("")
     story.restart(then=6 * MINUTE)
-    assert len(urls(story)) == 1 and not any(story.items.id in call.path for call in story.calls())
+    assert not any(story.items.id in call.path for call in story.calls())
+    story.wait(2 * DAY)
+    assert list(filter(None, urls(story))) == ["https://b.example.com"]
 
 
 def test_a_webhook_whose_creation_seemed_to_fail_is_replaced(story):
@@ -161,7 +165,8 @@ def test_a_webhook_whose_creation_seemed_to_fail_is_replaced(story):
 
 def test_a_webhook_of_another_capture_is_left_alone_and_serves_where_no_other_can_be_had(story, caplog):
     filters = {"dataTypes": ["tableData", "tableFields", "tableMetadata"]}
-    story.base.webhooks.create({"options": {"filters": filters}})
+    includes = {"includeCellValuesInFieldIds": "all"}
+    story.base.webhooks.create({"options": {"filters": filters, "includes": includes}})
     story.base.permission = "edit"
     story.restart(then=2 * HOUR)
     edit(story)

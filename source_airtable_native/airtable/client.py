@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from .auth import Auth
 from .errors import BadToken, MonthlyCap, NoAccess, Rejected, Unavailable, kind_and_message
-from .http import CallFailed, HttpPool, Response
+from .http import CallFailed, HttpPool, Response, TooLarge
 from .meter import Meter, Purpose
 from .pacing import Departure, Pacer
 from .responses import Json, Malformed, decode
@@ -43,6 +43,8 @@ class Request:
     attempts: int = 5
     bulk: bool = False
     """Whether it gives way to reads of fresh changes."""
+    largest: int | None = None
+    """The most bytes of a response, if the caller can ask for less. A larger one then raises TooLarge."""
 
 
 @dataclass
@@ -94,6 +96,8 @@ class Client:
                 problem = _describe_or_raise(response.status, body)
                 delay = max(delay, _retry_after(response))
             except CallFailed as error:
+                if request.largest and isinstance(error, TooLarge):
+                    raise
                 problem = str(error)
             except Malformed as error:
                 problem = f"HTTP 200 with a body in which {error}"
@@ -159,6 +163,7 @@ class Client:
         response = await self._http.request(
             request.method,
             request.path,
+            largest=request.largest,
             params=request.params,
             json=request.body,
             headers={"Authorization": f"Bearer {token}"},

@@ -34,6 +34,10 @@ class CallFailed(Exception):
     """No whole response came. The message says why, and holds no secret."""
 
 
+class TooLarge(CallFailed):
+    """A response has passed the limit on its size."""
+
+
 @dataclass(frozen=True)
 class Response:
     """A whole HTTP response, decompressed."""
@@ -74,11 +78,15 @@ class Http:
         """Closes the connections."""
         await self._client.aclose()
 
-    async def request(self, method: str, url: str, **options: Any) -> Response:
-        """Makes one call, with httpx's options. Raises CallFailed unless a whole response comes in time."""
+    async def request(self, method: str, url: str, largest: int | None = None, **options: Any) -> Response:
+        """Makes one call, with httpx's options. Raises CallFailed unless a whole response comes in time.
+
+        `largest` lowers the limit on the response's size.
+        """
         try:
             async with asyncio.timeout(LONGEST_CALL), self._client.stream(method, url, **options) as response:
-                return Response(response.status_code, response.headers, await self._receive(response))
+                content = await self._receive(response, largest or LARGEST_RESPONSE)
+                return Response(response.status_code, response.headers, content)
         except TimeoutError:
             raise CallFailed(f"no whole response within the limit of {LONGEST_CALL:.0f} s") from None
         except (httpx.RequestError, SOCKSError, zlib.error) as error:
@@ -93,7 +101,7 @@ class Http:
         except (httpx.RequestError, httpx.InvalidURL, SOCKSError) as error:
             raise CallFailed(self._describe(error)) from None
 
-    async def _receive(self, response: httpx.Response) -> bytes:
+    async def _receive(self, response: httpx.Response, largest: int) -> bytes:
         """Decompresses here, because httpx would inflate a chunk of any size before it could be measured."""
         assert isinstance(response.stream, httpx.AsyncByteStream)
         compressed = response.headers.get("content-encoding", "").lower() == "gzip"
@@ -107,9 +115,9 @@ class Http:
                     received = gzip.unconsumed_tail
                     if gzip.unused_data:
                         raise CallFailed("a response went on after its end")
-                    if len(content) > LARGEST_RESPONSE:
-                        raise CallFailed(
-                            f"a response passed the limit of {LARGEST_RESPONSE // 2**20} MB; "
+                    if len(content) > largest:
+                        raise TooLarge(
+                            f"a response passed the limit of {largest // 2**20} MB; "
                             "if the records are that large, lower page_size"
                         )
                     if len(content) > _LARGE_RESPONSE and not has_turn:

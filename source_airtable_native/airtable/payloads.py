@@ -1,4 +1,4 @@
-"""What a webhook's payload says has changed. Only ids are kept, since its cells differ from the REST form."""
+"""Reads what a webhook's payload says has changed. Its cells keep the form that they have there."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,13 +9,23 @@ from .responses import Json, Malformed
 _SCHEMA_KEYS = {"createdFieldsById", "changedFieldsById", "destroyedFieldIds", "changedMetadata"}
 
 
+@dataclass(frozen=True, slots=True)
+class RecordChange:
+    """A created or changed record's cells, by field id."""
+
+    current: Json
+    unchanged: Json
+    """The other cells, if the webhook asks for them."""
+    created_time: str = ""
+    """Only a created record has it."""
+
+
 @dataclass(frozen=True)
 class TableChange:
     """The records and fields of one table that a payload names."""
 
-    created: list[str]
-    changed: dict[str, frozenset[str]]
-    """The ids of the changed fields, by record id."""
+    created: dict[str, RecordChange]
+    changed: dict[str, RecordChange]
     destroyed: list[str]
     remade_fields: set[str]
     """The fields that were created, restored or retyped, which can change every cell."""
@@ -28,6 +38,8 @@ class Payload:
     """One action in a base, or a part of one."""
 
     time: float = 0.0
+    transaction: int = 0
+    """The same in all parts of one action, and higher in a later one. It is 0 if Airtable has left it out."""
     error: bool = False
     """Whether it reports that the webhook has stopped for good."""
     unreadable: bool = False
@@ -54,6 +66,7 @@ def _read(body: Json) -> Payload:
     fields_changed = any(change.keys() & _SCHEMA_KEYS for change in changed_tables.values())
     return Payload(
         time=datetime.fromisoformat(body["timestamp"]).timestamp(),
+        transaction=int(body.get("baseTransactionNumber") or 0),
         schema_changed=bool(fields_changed or created_tables or body.get("destroyedTableIds")),
         tables={table_id: _table_change(change, by_system) for table_id, change in changed_tables.items()},
         created_tables=created_tables,
@@ -67,15 +80,22 @@ def _table_change(change: Json, by_system: bool) -> TableChange:
     if not isinstance(destroyed, list) or not all(isinstance(record_id, str) for record_id in destroyed):
         raise Malformed("`destroyedRecordIds` has an unexpected type")
     return TableChange(
-        created=list(_part(change, "createdRecordsById")),
+        created={
+            record_id: RecordChange(_cells(record), {}, str(record.get("createdTime") or ""))
+            for record_id, record in _part(change, "createdRecordsById").items()
+        },
         changed={
-            record_id: frozenset(_part(_part(record, "current"), "cellValuesByFieldId"))
+            record_id: RecordChange(_cells(_part(record, "current")), _cells(_part(record, "unchanged")))
             for record_id, record in _part(change, "changedRecordsById").items()
         },
         destroyed=destroyed,
         remade_fields=retyped.union(_part(change, "createdFieldsById")),
         by_system=by_system,
     )
+
+
+def _cells(record: Json) -> Json:
+    return _part(record, "cellValuesByFieldId")
 
 
 def _part(body: Json, key: str) -> Json:

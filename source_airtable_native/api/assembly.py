@@ -143,6 +143,8 @@ async def _assemble(
     options = replace(
         run.options, resync=resync, files_url=source.files_url(state), ping_url=run.service.public_url
     )
+    if options.once:
+        options = replace(options, settings_hash=_whole_settings_hash(source, state, options))
     return Capture(connection, destination, state, choice, options, gate)
 
 
@@ -151,6 +153,18 @@ def _settings_hash(source: Source, run: Run) -> str:
     settings = source.settings
     names = [(binding.resource.name, binding.resource.id) for binding in settings.bindings]
     return digest_of({"names": names, "options": settings.table_options, "resync": run.resync})
+
+
+def _whole_settings_hash(source: Source, state: State, options: RunOptions) -> str:
+    """A hash of all that can change how a table's schema is read. It holds the hash key only as a hash."""
+    settings = source.settings
+    everything = {
+        "endpoint": settings.endpoint.model_dump(mode="json", exclude={"credentials"}),
+        "bindings": [binding.resource.model_dump(mode="json") for binding in settings.bindings],
+        "exclusions": [exclusion.text for exclusion in state.common.exclusions],
+        "files": options.files_url,
+    }
+    return digest_of(everything)
 
 
 async def _run(connection: Connection, capture: Capture, run: Run) -> None:

@@ -38,6 +38,10 @@ class BindingStatus:
     why: str | None
     no_feed: str | None
     """Why its base has no change feed."""
+    cells_from_feed: bool
+    """Whether its changed records are taken from the feed's payloads, so that they cost no fetch."""
+    why_fetched: str | None
+    """Why they are not, if it has the feed."""
     interval_seconds: float
     next_read: str | None
     """None if only a scheduler of single runs decides that."""
@@ -150,6 +154,8 @@ def _binding_status(
     entry = state.entries[resource_id]
     synced_at = entry.health.synced_at
     age = None if synced_at is None else max(0, now - synced_at)
+    has_feed = entry.reading.mode is ReadMode.FEED
+    why_fetched = entry.cells.obstacle or entry.cells.why_fetched
     return BindingStatus(
         id=str(resource_id),
         name=entry.identity.name,
@@ -160,6 +166,8 @@ def _binding_status(
         read=entry.reading.mode.label if entry.reading.mode else None,
         why=entry.reading.why or None,
         no_feed=state.webhook(resource_id.base_id).refusal or None,
+        cells_from_feed=has_feed and not why_fetched,
+        why_fetched=(why_fetched or None) if has_feed else None,
         interval_seconds=entry.health.actual_interval,
         next_read=iso_time(entry.health.next_read_at),
         deferred_until=iso_time(

@@ -42,6 +42,8 @@ def _notes(binding: BindingStatus) -> list[str]:
     notes = [binding.waiting] if binding.waiting else []
     if binding.deferred_until:
         notes.append(f"Deferred until {format_time(binding.deferred_until)}.")
+    if binding.why_fetched:
+        notes.append(f"Its changed records are fetched, because {binding.why_fetched}.")
     return notes + binding.notes
 
 
@@ -57,7 +59,7 @@ def _row(binding: BindingStatus, runs_once: bool) -> list[str]:
     return [
         label(binding.name),
         condition,
-        binding.read or "",
+        "feed, with cells" if binding.cells_from_feed else binding.read or "",
         *([] if runs_once else [format_duration(binding.interval_seconds)]),
         success,
     ]

@@ -78,7 +78,9 @@ class Capture:
             state.common.anchor = connection.clock()
         self._run = Run(gate.accounts, connection.clock, options.once, state.common.anchor, self.pings)
         workspaces = Workspaces(connection, state, gate.accounts, options.includes_base)
-        self._scheduling = Scheduling(connection.meter, self._board, workspaces, options.needs_schemas)
+        self._scheduling = Scheduling(
+            connection.meter, self._board, workspaces, options.needs_schemas, options.settings_hash
+        )
         self._scheduler = Scheduler(self._run, workspaces)
         self._reporter = Reporter(state, self._run, self._scheduler)
         privacy = choice.privacy(state, self._save_entry)

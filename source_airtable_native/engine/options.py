@@ -27,6 +27,8 @@ class RunOptions:
     """The most records that the state can hold."""
     files_url: str = ""
     """Where the files of attachments are copied to, or empty text."""
+    settings_hash: str = ""
+    """In a single run, a hash of all that decides what is captured."""
     ping_url: str = ""
     """Where Airtable sends its pings, or empty text."""
 

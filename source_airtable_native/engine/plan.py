@@ -65,7 +65,10 @@ class Planner:
         base_ids = {binding.id.base_id for binding in bindings}
         bases = [base for base in (await self._connection.bases.get()).values() if base.id in base_ids]
         refusals = await gather(
-            predict_refusal(self._connection, base, self._state.webhook(base.id).hook) for base in bases
+            predict_refusal(
+                self._connection, base, self._state.webhook(base.id).hook, not self._privacy.guards(base.id)
+            )
+            for base in bases
         )
         self._refusals = {base.id: refusal for base, refusal in zip(bases, refusals, strict=True)}
         return await gather(map(self._plan_one, bindings))

@@ -7,6 +7,7 @@ from .connection import Connection
 from .discovery.choice import BindingChoice
 from .feed.feed import Feed
 from .feed.pings import Pings
+from .feed.trust import Trust
 from .feed.webhook import WebhookKeeper, feed_is_off
 from .files.session import Files
 from .metadata.bases_and_tables import list_bases, list_tables
@@ -17,6 +18,7 @@ from .privacy.rules import Privacy
 from .state.commits import DocumentForm
 from .state.ledger import Ledger
 from .state.state import State
+from .table.feed_cells import FeedCells, why_always_fetched
 from .table.links import Links
 from .table.reader import TableReader
 from .turn import Reader
@@ -58,13 +60,21 @@ class Readers:
             )
         watch = self._files.watch(ledger, self._privacy, self._form)
         feed = None if binding.resource.always_scanned else self._feed(binding.id.base_id)
-        return TableReader(connection, ledger, watch, feed, self._links)
+        cells = FeedCells(ledger, Trust(self._state.common.agreements_owed))
+        why_fetched = why_always_fetched(binding.resource, self._privacy.guards(binding.id.base_id))
+        return TableReader(connection, ledger, watch, feed, self._links, cells, why_fetched)
 
     def _feed(self, base_id: str) -> Feed | None:
         if feed_is_off(self._connection.endpoint) or not self._options.uses_feed:
             return None
         if base_id not in self._feeds:
-            keeper = WebhookKeeper(self._connection, base_id, self._state, self._pings)
+            keeper = WebhookKeeper(
+                self._connection,
+                base_id,
+                self._state,
+                self._pings,
+                wants_cells=not self._privacy.guards(base_id),
+            )
             if not self._options.once or self._options.resync:
                 keeper.retry_if_refused()  # People restart a capture after fixing its token.
             self._feeds[base_id] = Feed(self._connection, base_id, keeper)

@@ -20,6 +20,10 @@ class Turn:
     """For how many seconds longer a schema serves, if the change feed would report a change to it."""
     may_wait: bool = False
     """Whether it may sit out a short outage of the change feed."""
+    is_tight: bool = False
+    """Whether it is part of a single run that should spare every call."""
+    settings_hash: str = ""
+    """In a single run, a hash of all of its settings."""
     may_scan: Callable[[], bool] = lambda: True
     """Asks the budget for a scan."""
     allow: Callable[[int], int] = lambda calls: calls

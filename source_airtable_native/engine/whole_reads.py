@@ -62,9 +62,7 @@ class WholeReads:
         since = 0.0
         for _ in range(MOST_SCHEMA_CHANGES):
             projection = await watch.refresh(since)
-            intake = Intake(
-                connection, ledger, watch, projection, lambda *_: None, bulk=True, purpose=Purpose.SCAN
-            )
+            intake = Intake(connection, ledger, watch, projection, bulk=True, purpose=Purpose.SCAN)
             self._intakes[ledger] = intake
             try:
                 await scan(intake, Scan())

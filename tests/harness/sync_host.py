@@ -100,7 +100,7 @@ class SqlCopy:
 
     def rows(self, dice, flow_document=True):
         """Records again, by way of the catalog table."""
-        if not self.name():
+        if not (self.name() and self.column_names()):
             return {}
         columns = query(self.url, f"SELECT * FROM _airtable_catalog WHERE sql_table = '{self.name()}'")
         records = {}

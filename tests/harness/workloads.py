@@ -2,7 +2,9 @@
 
 import asyncio
 import random
+import re
 import statistics
+from collections import Counter
 from datetime import UTC, datetime
 
 from source_airtable_native.sandbox import TOKEN
@@ -60,6 +62,9 @@ class Workload:
         self._arrived = set()
         self._edits = 0
         self._tasks = []
+        self._fetched = Counter()
+        """How many of each record's edits were waiting when it was last fetched."""
+        self.fetched_edits = 0
         story.host.on_commit = self._note_arrival
 
     def start(self, *more_resources, **settings):
@@ -70,6 +75,15 @@ class Workload:
         story.host.publish()
         story.wait(APRIL - story.now())
         story.restart(then=0)
+
+    def count_fetches(self):
+        """From now on, counts the edits that arrive only after a fetch of their record."""
+
+        async def note_fetch(call):
+            for record_id in re.findall(r"rec\w{14}", call.content.decode()):
+                self._fetched[record_id] = len(self._edited.get(record_id, ()))
+
+        self.story.sandbox.faults.append(note_fetch)
 
     def every(self, seconds, action):
         """Runs an action again and again. `seconds` may be a function that draws the next pause."""
@@ -100,7 +114,14 @@ class Workload:
                 self._deleted[record_id] = self.story.now()
             record_id = table.create({"Qty": -self._edits})
         else:
-            table.update(record_id, {"Qty": -self._edits})
+            table.update(record_id, self.new_cells(table, record_id, self._edits))
+        self.note_edit(record_id)
+
+    def new_cells(self, table, record_id, number):
+        """What the edit with this number writes. It must differ from what the record holds."""
+        return {"Qty": -number}
+
+    def note_edit(self, record_id):
         self._edited.setdefault(record_id, []).append(self.story.now())
 
     def run(self, days):
@@ -143,4 +164,5 @@ class Workload:
         self._arrived.add(record_id)
         if document["_meta"]["op"] == "d" and record_id in self._deleted:
             self.delete_delays.append(now - self._deleted.pop(record_id))
+        self.fetched_edits += self._fetched.pop(record_id, 0)
         self.edit_delays += [now - time for time in self._edited.pop(record_id, ())]

@@ -7,7 +7,7 @@ from ...engine.state.commits import Commit, TableSchema
 from ...engine.state.state import State
 from ...settings.resource_id import ResourceId
 from ..tabular.column_sources import column_sources, row_id
-from ..tabular.findings import Differences, Findings, row_ids
+from ..tabular.findings import Differences, Findings, row_ids, unsynced_keys
 from .bookkeeping import Bookkeeping, choose_capture
 from .capture_tables import CaptureTables
 from .comparison import compare_rows, foreign_row_ids
@@ -93,4 +93,4 @@ class Inspector:
                 }
                 maker = RowMaker(tables, sources, self._layout.child_tables)
                 found = compare_rows(tables, sources, list(map(maker.rows_of, documents)))
-        return found, {key for key, digest in commit.change.digests.items() if stored.get(key) != digest}
+        return found, unsynced_keys(commit, stored)

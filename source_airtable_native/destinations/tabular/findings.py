@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...engine.state.commits import Commit
+from ...engine.state.created_time import digests_of
 from ...engine.table.documents import without_text_urls, without_urls
 from .column_sources import ColumnSource, row_id
 from .values import stored_value
@@ -61,3 +62,9 @@ def comparable(stored: Any, kind: str, in_attachment: bool, is_url_text: bool) -
     if is_url_text:
         return without_text_urls(stored)
     return without_urls(stored_value(stored, kind), in_attachment)
+
+
+def unsynced_keys(commit: Commit, ledger: Mapping[str, str]) -> set[str]:
+    """The keys of a commit's documents that differ from what a stored ledger says was last sent."""
+    values = commit.change.digests
+    return {key for key in values if digests_of(ledger.get(key)) != digests_of(values[key])}

@@ -16,7 +16,7 @@ from ...settings.resource_id import ResourceId
 from ..blocking import Worker
 from ..errors import NoDatabase
 from ..export.tables import ExportedTable
-from ..tabular.findings import Differences, Findings, row_ids
+from ..tabular.findings import Differences, Findings, row_ids, unsynced_keys
 from ..tabular.shape import DELETED_SLOT, Values
 from .cursors import read_cursors
 from .dataset import Dataset
@@ -99,9 +99,7 @@ class WarehouseInspector:
         documents = [document for document in commit.documents if document["_meta"]["op"] != "d"]
         ids = row_ids(commit)
         live = [(key, ids[key]) for key, digest in commit.change.digests.items() if digest]
-        unsynced = {
-            key for key, digest in commit.change.digests.items() if snapshot.ledger.get(key) != digest
-        }
+        unsynced = unsynced_keys(commit, snapshot.ledger)
         equal_ids = snapshot.equal_ids(documents)
         found = Differences()
         for (key, row_id), document in zip(live, documents, strict=True):

@@ -93,7 +93,7 @@ class WarehouseWriter:
             rebuild(self._dataset, self.catalog, table)
         if not table or not table.present:
             return {}
-        rows = self._dataset.rows(self.catalog, table, ["id", DIGEST_SLOT])
+        rows = self._dataset.rows(self.catalog, table, ["id", "created_time", DIGEST_SLOT])
         return read_ledger(rows, self._settled.loads.get(table.name, 0))
 
     def gather(self, commits: Iterable[Commit], now: float) -> None:

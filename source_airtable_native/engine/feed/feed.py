@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 
 from ...airtable.errors import BudgetSpent, ReadError, Refused
+from ...airtable.http import TooLarge
 from ...airtable.webhooks import PAYLOADS_PER_CALL, PayloadPage, Webhook
 from ...settings.durations import DAY, MINUTE
 from ..connection import Connection, SharedRead
@@ -38,7 +39,12 @@ class Feed:
     @property
     def has_webhook(self) -> bool:
         """Whether the base has a webhook, although it may be out of reach now."""
-        return bool(self._keeper.webhook_id)
+        return bool(self._keeper.known.hook)
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether its payloads hold all cells of a changed record."""
+        return bool(self._keeper.known.has_cells)
 
     def join(self, table: PendingChanges, scan_cost: Callable[[], int]) -> None:
         """Adds a table. `scan_cost` tells how many calls a scan of it takes."""
@@ -82,11 +88,13 @@ class Feed:
                         webhook, [each for each in tables if failures == 2 or not self._can_follow(each)]
                     )
                 if is_new and not failures:
+                    await self._finish_previous(tables)
                     return True
             if not self.has_webhook:
                 break
             try:
-                await self._read_payloads(tables)
+                await self._finish_previous(tables)
+                await self._read_payloads(self._keeper.known.hook, tables)
                 return True
             except (Refused, _WebhookBroken) as error:
                 is_broken = isinstance(error, _WebhookBroken)
@@ -99,7 +107,7 @@ class Feed:
     def _can_follow(self, table: PendingChanges) -> bool:
         """Whether the payloads from the table's position on are all still there."""
         position = table.position
-        if not position or position.hook != self._keeper.webhook_id:
+        if not position or position.hook not in (self._keeper.known.hook, self._keeper.known.previous):
             return False
         return self._now() - position.at < _OLDEST_POSITION
 
@@ -108,45 +116,81 @@ class Feed:
             table.skip_to(Position(hook=webhook.id, next=webhook.next_payload, at=self._now()))
             self._schema.expire()  # A gap can hide a change to the schema, too.
 
-    async def _read_payloads(self, tables: list[PendingChanges]) -> None:
+    async def _finish_previous(self, tables: list[PendingChanges]) -> None:
+        """Reads the webhook that has been replaced to its end, and moves its tables on to the new one."""
+        known = self._keeper.known
+        earlier = [table for table in tables if table.position and table.position.hook == known.previous]
+        start = Position(hook=known.hook, next=known.first_payload, at=known.taken_at)
+        try:
+            if earlier:
+                await self._read_payloads(known.previous, earlier)
+        except (Refused, _WebhookBroken):
+            self._schema.expire()
+            for table in earlier:
+                table.skip_to(start)
+        for table in earlier:
+            table.position = start
+
+    async def _read_payloads(self, webhook_id: str, tables: list[PendingChanges]) -> None:
         """Reads up to the newest payload."""
+        limit = PAYLOADS_PER_CALL
         for calls in itertools.count(1):
             began = self._now()
             first = min(table.position.next for table in tables if table.position)
-            page = await self._keeper.api.payloads(self._keeper.webhook_id, first)
+            try:
+                page = await self._keeper.api.payloads(webhook_id, first, limit)
+            except TooLarge:
+                if limit == 1:
+                    await self._skip_backlog(webhook_id, first, tables, at_any_cost=True)
+                limit = max(1, limit // 7)
+                continue
+            limit = min(2 * limit, PAYLOADS_PER_CALL)
             if any(payload.error for payload in page.payloads):
                 raise _WebhookBroken
             if page.cursor != first + len(page.payloads):
                 raise Refused("Airtable has skipped some payloads.")
             if any(payload.schema_changed for payload in page.payloads):
                 self._schema.expire()
-            if self._keeper.pings:
+            is_latest_webhook = webhook_id == self._keeper.known.hook
+            if self._keeper.pings and is_latest_webhook:
                 self._keeper.pings.note_payloads(self._base_id, [payload.time for payload in page.payloads])
-            behind = self._hand_out(page, first, began, tables)
+            behind = _hand_out(page, first, began, tables, has_cells=is_latest_webhook and self.has_cells)
             if not page.has_more:
                 return
             if calls == _CALLS_BEFORE_SKIPPING:
-                await self._skip_backlog(page.cursor, behind)
+                await self._skip_backlog(webhook_id, page.cursor, behind)
 
-    def _hand_out(
-        self, page: PayloadPage, first: int, began: float, tables: list[PendingChanges]
-    ) -> list[PendingChanges]:
-        """Gives each table the payloads that it has not had. Returns the tables that were not ahead."""
-        behind = []
-        for table in tables:
-            position = table.position
-            if position and position.next <= page.cursor:
-                for payload in page.payloads[position.next - first :]:
-                    table.add(payload)
-                time = position.at if page.has_more else began
-                table.position = Position(hook=position.hook, next=page.cursor, at=time)
-                behind.append(table)
-        return behind
-
-    async def _skip_backlog(self, cursor: int, behind: list[PendingChanges]) -> None:
+    async def _skip_backlog(
+        self, webhook_id: str, cursor: int, behind: list[PendingChanges], at_any_cost: bool = False
+    ) -> None:
         """Jumps to the newest payload, if scanning the tables that are behind is cheaper than reading on."""
         scan_calls = sum(self._scan_costs[table]() for table in behind if table in self._scan_costs)
-        for webhook in await self._keeper.api.webhooks():
-            backlog_calls = (webhook.next_payload - cursor) / PAYLOADS_PER_CALL
-            if webhook.id == self._keeper.webhook_id and webhook.usable and backlog_calls > scan_calls:
-                self._skip_to(webhook, behind)
+        listed = {webhook.id: webhook for webhook in await self._keeper.api.webhooks() if webhook.usable}
+        backlog = listed[webhook_id].next_payload - cursor if webhook_id in listed else 0
+        if at_any_cost and backlog <= 0:
+            raise Refused("Airtable sends a payload that is too large, and lists none after it.")
+        if at_any_cost or backlog / PAYLOADS_PER_CALL > scan_calls:
+            self._skip_to(listed[webhook_id], behind)
+
+
+def _hand_out(
+    page: PayloadPage, first: int, began: float, tables: list[PendingChanges], *, has_cells: bool
+) -> list[PendingChanges]:
+    """Gives each table the payloads that it has not had. Returns the tables that were not ahead."""
+    changes = (change for payload in page.payloads for change in payload.tables.values())
+    records = sum(len(change.created) + len(change.changed) for change in changes)
+    record_size = page.size // max(1, records) if has_cells else None
+    behind = []
+    for table in tables:
+        position = table.position
+        if position and position.next <= page.cursor:
+            for payload in page.payloads[position.next - first :]:
+                table.add(payload, record_size)
+            table.position = Position(
+                hook=position.hook,
+                next=page.cursor,
+                at=position.at if page.has_more else began,
+                transaction=page.payloads[-1].transaction if page.payloads else position.transaction,
+            )
+            behind.append(table)
+    return behind

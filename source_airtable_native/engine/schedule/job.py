@@ -32,6 +32,7 @@ class Scheduling:
     workspaces: Workspaces
     needs_schemas: bool
     """Whether every table must announce its schema at the start, even if the budget defers it."""
+    settings_hash: str
 
 
 class Job:
@@ -160,6 +161,8 @@ class Job:
             since=0 if self._run.once else ping if ping and is_only_pinged else now,
             schema_lifetime=min(max(demand.schema_lifetime, 12 * slowed_interval), DAY) - MINUTE,
             may_wait=not (self._run.once or timing.is_first_load or attempt.scan_lane),
+            is_tight=self._run.once and not (account.has_room or self._shared.needs_schemas),
+            settings_hash=self._shared.settings_hash,
             may_scan=may_scan,
             allow=allow,
         )

@@ -12,6 +12,7 @@ from ..bindings import Binding
 from ..read_mode import ScanReason
 from .changes import StateChange
 from .commits import Commit, Outbox, TableSchema
+from .created_time import digests_of, with_created_time
 from .state import State
 
 log = logging.getLogger(__name__)
@@ -106,6 +107,18 @@ class Ledger:
             digests = {key: digest for key, (_, digest) in updates.items()}
             self.digests.update(digests)
             await self._commit([document for document, _ in updates.values()], digests, size)
+
+    def note_created_times(self, records: list[Json]) -> None:
+        """Adds these records' created times to the values that an earlier release has stored without."""
+        values = {}
+        for record in records:
+            value = self.digests.get(record["id"], IN_DOUBT)
+            if value == digests_of(value) and not value.startswith(IN_DOUBT):
+                values[record["id"]] = with_created_time(value, record["createdTime"])
+        values = {key: value for key, value in values.items() if value != self.digests[key]}
+        if values and not self._closed:
+            self.digests.update(values)
+            self._outbox.put(Commit(self._state.take_change(self.binding.id, values)))
 
     async def check(self, unchanged: list[Json], size: int) -> None:
         """Has the destination compare these records with what it holds."""

@@ -124,6 +124,9 @@ class ReadProgress(BaseModel):
     """A hash of the settings that the last scan began with."""
     files_url: str = ""
     """A hash of the place that the last scan had its attachments copied to."""
+    schema_read_at: float = 0
+    schema_read_for: str = ""
+    """When a single run last read its schema, and a hash of that run's settings."""
     reads_clock: bool = False
     """Whether a captured field changes as time passes."""
     whole_polls: int = 0
@@ -156,6 +159,8 @@ class Position(BaseModel):
     """The number of the first payload that is not accounted for."""
     at: float
     """Airtable's time when that payload did not yet exist."""
+    transaction: int = 0
+    """The number of the last payload's transaction, more parts of which may follow."""
 
 
 class FeedProgress(BaseModel):
@@ -168,6 +173,33 @@ class FeedProgress(BaseModel):
     """The records to fetch once more, at the next sync."""
     recheck_later: dict[str, float] = _stored_as("recent", {})
     """The records that were read just after their change, each with Airtable's time for a second fetch."""
+
+
+class CellProgress(BaseModel):
+    """What decides whether the table's cells are taken from payloads. `FeedCells` writes it.
+
+    Its times are Airtable's.
+    """
+
+    read_until: float = 0
+    """When records were last scanned, polled or fetched. An earlier payload may be older than they were."""
+    recently_taken: dict[str, float] = {}
+    """The records that were taken from a payload, each with the time until which a read may lag behind it."""
+    took_cells: bool = False
+    """Whether any record has been taken from a payload since the last scan."""
+    empty_fields: list[str] = []
+    """The ids of the fields that were empty in the last scan, and in every record since."""
+    disputed: dict[str, list[tuple[str, str]]] = {}
+    """The kinds of cell in which a fetch has differed from a payload, by record id. The record may have
+    changed in between, which only the next payloads will show."""
+    unexplained: dict[str, bool] = {}
+    """The records that a read has found changed before any payload said so, and whether by an edit."""
+    checks_owed: int = 0
+    """How many changed records are still to be fetched and compared, although their kinds are trusted."""
+    why_fetched: str = "no change has been compared with its payload yet"
+    """Why its changed records are fetched for now. It is empty while they are taken from payloads."""
+    obstacle: str = ""
+    """Why they are fetched whatever is trusted."""
 
 
 class Health(BaseModel):
@@ -249,6 +281,7 @@ class Entry:
     sent: Sent = field(default_factory=Sent)
     reading: ReadProgress = field(default_factory=ReadProgress)
     feed: FeedProgress = field(default_factory=FeedProgress)
+    cells: CellProgress = field(default_factory=CellProgress)
     health: Health = field(default_factory=Health)
     digests: dict[str, str] = field(default_factory=dict)
     """The ledger: for each record id, short hashes of what the destination holds."""
@@ -272,6 +305,7 @@ class Entry:
             sent=Sent.model_validate(values),
             reading=ReadProgress.model_validate(values),
             feed=FeedProgress.model_validate(values),
+            cells=CellProgress.model_validate(values),
             health=Health.model_validate(values),
             digests=digests,
         )
@@ -279,7 +313,7 @@ class Entry:
     def dump(self) -> Json:
         """The stored form, without the digests."""
         stored = dict(_UNSET)
-        for part in (self.identity, self.fields, self.sent, self.reading, self.feed, self.health):
+        for part in (self.identity, self.fields, self.sent, self.reading, self.feed, self.cells, self.health):
             stored |= dump_model(part)
         return stored
 
@@ -291,6 +325,13 @@ class WebhookState(BaseModel):
 
     hook: str = ""
     """The webhook's id."""
+    has_cells: bool | None = None
+    """Whether its payloads hold all cells of a changed record. Release 0.2 did not store that."""
+    previous: str = ""
+    """The id of the webhook that it has replaced, which tables may still have to read to its end."""
+    first_payload: int = 1
+    taken_at: float = 0
+    """Where those tables then go on, and Airtable's time when that payload did not yet exist."""
     is_adopted: bool = False
     """Whether another capture created it, and may still read it."""
     url: str = ""
@@ -347,6 +388,8 @@ class Common(BaseModel):
     forecast: int = 0
     """The calls of an idle month, as last logged."""
     spending: Spending = Spending()
+    agreements_owed: dict[str, dict[str, int]] = {}
+    """How often each kind of cell must still agree with a fetch to be trusted, by field type and shape."""
     files: FileSummary = FileSummary()
     discovery: DiscoveryProgress = DiscoveryProgress()
     runs_once: bool = False

@@ -8,12 +8,14 @@ from typing import Any
 import orjson
 
 from ...airtable.responses import Json
+from ..state.created_time import digests_of, with_created_time
 from ..state.ledger import NEW_IN_DOUBT
 from .projection import Projection
 
 _TEXT_URL = re.compile(r"\(https?://[^)]*\)")
 
 # A ledger value is three digests in a row: editable cells, computed cells, and names of errored cells.
+# The record's created time follows them.
 LENGTH_WITHOUT_ERRORS = 16
 _EDITABLE = slice(0, 8)
 _ERRORED = slice(LENGTH_WITHOUT_ERRORS, None)
@@ -41,6 +43,7 @@ def compare(
     if errored:
         errored.sort()
         digests += _digest(orjson.dumps(errored), salt)[:5]
+    sent = digests_of(sent)
     if digests == sent:
         return None
 
@@ -58,7 +61,7 @@ def compare(
     if metadata:
         document |= metadata
     document["_meta"] = meta
-    return document, digests
+    return document, with_created_time(digests, record["createdTime"])
 
 
 def compare_whole(item: Json, salt: bytes, sent: str | None) -> tuple[Json, str] | None:
@@ -72,6 +75,11 @@ def compare_whole(item: Json, salt: bytes, sent: str | None) -> tuple[Json, str]
 def was_edited(sent: str | None, digests: str) -> bool:
     """Whether a record is new or has a changed editable cell, given its ledger values before and after."""
     return sent is None or sent[_EDITABLE] != digests[_EDITABLE]
+
+
+def had_errors(sent: str | None) -> bool:
+    """Whether a record had errored cells when it was last sent, given its ledger value."""
+    return len(digests_of(sent) or "") > LENGTH_WITHOUT_ERRORS
 
 
 def tombstone(key: Json) -> Json:

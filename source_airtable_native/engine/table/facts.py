@@ -6,6 +6,7 @@ from ...settings.models import Resource
 from ...settings.schedules import next_refresh
 from ..read_mode import ReadMode, ScanReason
 from ..state.model import ReadProgress
+from ..turn import Turn
 from .fingerprint import hash_settings
 from .projection import Projection
 from .strategy import Facts
@@ -47,3 +48,15 @@ def schedule_due(reading: ReadProgress, resource: Resource, now: float) -> float
     if reading.scanned_at is None or reading.scanned_at > now:  # The host's clock may have been set back.
         return now
     return next_refresh(resource.schedule, reading.scanned_at)
+
+
+def can_rest(reading: ReadProgress, resource: Resource, turn: Turn) -> bool:
+    """Whether a table of which the feed has no news may go without its schema, which would cost a call."""
+    is_scan_due = schedule_due(reading, resource, turn.began_at) <= turn.began_at
+    return (
+        turn.is_tight
+        and reading.schema_read_for == turn.settings_hash
+        and 0 <= turn.began_at - reading.schema_read_at < turn.schema_lifetime
+        and not (reading.linked or reading.scan or scan_request(reading, resource, None))
+        and not (is_scan_due and turn.may_scan())
+    )

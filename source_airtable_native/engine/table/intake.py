@@ -1,4 +1,4 @@
-"""Takes the pages that a scan, a poll or a fetch has asked for, and passes each record through the ledger."""
+"""Passes each record through the ledger, whether a scan, a poll, a fetch or a payload has brought it."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
@@ -8,9 +8,11 @@ from operator import itemgetter
 
 from ...airtable.api import Page, Query
 from ...airtable.attachments import AttachmentRef, in_records
+from ...airtable.formulas import PAGE_SIZE
 from ...airtable.meter import Purpose
 from ...airtable.responses import Json
 from ..connection import Connection
+from ..state.created_time import digests_of
 from ..state.ledger import Ledger, Update
 from .documents import compare, record_tombstone
 from .hashing import hash_cells
@@ -33,8 +35,9 @@ class Intake:
     ledger: Ledger
     watch: SchemaWatch
     projection: Projection
-    on_changes: Callable[[list[Json], dict[str, Update]], None]
+    on_records: Callable[[list[Json], dict[str, Update]], None] = lambda records, updates: None
     """Is given the records that were read and their updates, just before those are sent."""
+    on_deletes: Callable[[Collection[str]], None] = lambda record_ids: None
     patches: bool = True
     """Whether a change to computed cells alone is sent."""
     bulk: bool = False
@@ -57,8 +60,15 @@ class Intake:
                 seen.update(map(itemgetter("id"), page.records))
         return seen
 
+    async def take(self, records: list[Json], size: int) -> None:
+        """Accepts records that have come without a read. `size` is roughly the bytes of their JSON."""
+        for start in range(0, len(records), PAGE_SIZE):
+            some = records[start : start + PAGE_SIZE]
+            await self._send_differences([Page(some, "", size * len(some) // len(records))])
+
     async def delete(self, record_ids: Collection[str]) -> None:
         """Sends tombstones for those of the records that the destination holds."""
+        self.on_deletes(record_ids)
         await self.ledger.delete(record_ids, record_tombstone, self.connection.airtable_time())
 
     @asynccontextmanager
@@ -101,9 +111,11 @@ class Intake:
         overhead = _DOCUMENT_BYTES + len(projection.names) * _CELL_BYTES
         if unchanged:
             await self.ledger.check(unchanged, size=page_bytes + len(unchanged) * overhead)
+        if self.purpose is Purpose.SCAN:
+            self.ledger.note_created_times([record for record in records if record["id"] not in updates])
+        self.on_records(records, updates)
         if updates:
             self.watch.met_unknown_choice |= projection.has_unknown_choice(records)
-            self.on_changes(records, updates)
             self.ledger.note_names(projection.names, bool(projection.resource.record_metadata))
             await self.ledger.send(updates, size=page_bytes + len(updates) * overhead)
 
@@ -127,7 +139,7 @@ class Intake:
         for record in records:
             if record["id"] not in updates:
                 whole = compare(record, self.projection, None, returning=True, patches=True)
-                if whole and whole[1] == self.ledger.digests.get(record["id"]):
+                if whole and digests_of(whole[1]) == digests_of(self.ledger.digests.get(record["id"])):
                     documents[record["id"]] = whole[0]
         return list(documents.values())
 

@@ -20,6 +20,8 @@ class Dependent:
     table_id: str
     link_id: str
     """The source table's end of the link, whose cell names the records to fetch."""
+    source_ids: frozenset[str]
+    """The source table's fields that it reads."""
     reads_computed: bool
     """Whether it reads a computed field that can change without an edit, and not just with the clock."""
 
@@ -54,7 +56,9 @@ def analyze_links(schema: Schema) -> BaseLinks:
                 reads_computed = any(
                     id in fields and fields[id].computed and id not in clock_fields for id in source_ids
                 )
-                dependent = Dependent(table_id, options["inverseLinkFieldId"], reads_computed)
+                dependent = Dependent(
+                    table_id, options["inverseLinkFieldId"], frozenset(source_ids), reads_computed
+                )
                 dependents[options.get("linkedTableId", "")].append(dependent)
     return BaseLinks(dependents, clock_fields)
 
@@ -76,8 +80,17 @@ class Links:
         self._latest[base_id] = schema, links
         return links
 
-    def announce(self, ledger: Ledger, records: list[Json], updates: dict[str, Update]) -> None:
-        """Tells the dependent tables of updates that the ledger is about to send."""
+    def announce(
+        self,
+        ledger: Ledger,
+        records: list[Json],
+        updates: dict[str, Update],
+        changed_fields: Mapping[str, frozenset[str]],
+    ) -> None:
+        """Tells the dependent tables of updates that the ledger is about to send.
+
+        `changed_fields` has the ids of the fields that have changed, for the records where that is known.
+        """
         source = ledger.binding.id
         _, links = self._latest[source.base_id]
         for dependent in links.dependents.get(source.table_id, ()):
@@ -86,6 +99,10 @@ class Links:
                 update = updates.get(record["id"])
                 cell = record["fields"].get(dependent.link_id)
                 if not update or not isinstance(cell, list):
+                    continue
+                if record["id"] in changed_fields and changed_fields[record["id"]].isdisjoint(
+                    dependent.source_ids
+                ):
                     continue
                 if dependent.reads_computed or was_edited(ledger.digests.get(record["id"]), update[1]):
                     linked_ids.update(

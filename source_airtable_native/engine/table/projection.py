@@ -34,6 +34,8 @@ class Projection:
     editable: list[Slot]
     """The editable fields, and the names that were once sent and are now cleared."""
     computed: list[Slot]
+    read_fields: list[Field]
+    """The captured fields, and the links that are read only to find the records that depend on this one."""
     field_ids: frozenset[str]
     """The ids of all of the table's fields."""
     withheld: list[tuple[Field, PrivateSource]]
@@ -53,6 +55,11 @@ class Projection:
     def names(self) -> list[str]:
         """Every name that a whole record holds."""
         return [name for name, _, _ in self.editable + self.computed]
+
+    @cached_property
+    def through_links(self) -> set[str]:
+        """The ids of the captured lookups, rollups and counts."""
+        return {field.id for field in self.columns.values() if "recordLinkFieldId" in field.options}
 
     @cached_property
     def hashed_fields(self) -> list[Field]:
@@ -139,6 +146,7 @@ def project(
         columns=columns,
         editable=[_slot(name, field) for name, field in columns.items() if not field.computed] + cleared,
         computed=[_slot(name, field) for name, field in columns.items() if field.computed],
+        read_fields=fields + selection.further_links,
         field_ids=frozenset(field.id for field in selection.all_fields),
         withheld=selection.withheld,
         any_field=selection.any_field_id(cursor_field.id),

@@ -15,12 +15,13 @@ from ...settings.filters import reads_clock
 from ...settings.schedules import next_refresh
 from ..connection import Connection
 from ..feed.feed import Feed
-from ..feed.pending import PendingChanges
+from ..feed.pending import ChangedRecords, PendingChanges
 from ..read_mode import ReadMode, ScanReason
 from ..state.ledger import Ledger, Tally, Update
 from ..state.model import Scan
 from ..turn import Turn
-from .facts import scan_request, stored_facts
+from .facts import can_rest, scan_request, stored_facts
+from .feed_cells import FeedCells
 from .fetch import fetch, scan_beats_fetch
 from .fingerprint import hash_settings
 from .intake import Intake
@@ -36,6 +37,8 @@ log = logging.getLogger(__name__)
 
 _SMALL_TABLE_PAGES = 20
 _REASONS_TO_RESEND = (ScanReason.RESEND, ScanReason.SETTINGS_CHANGED, ScanReason.FIELDS_CHANGED)
+_ROUTINE_REASONS = (ScanReason.SCHEDULE, ScanReason.MANY_CHANGES, ScanReason.UNFINISHED)
+_NO_CELLS = "its base's webhook is one without cells, and a new one needs a free slot and the Creator role"
 
 
 class TableReader:
@@ -48,7 +51,12 @@ class TableReader:
         watch: SchemaWatch,
         feed: Feed | None,
         links: Links,
+        cells: FeedCells,
+        why_fetched: str,
     ) -> None:
+        """`why_fetched` says why the table can never take its cells from the feed, if it cannot."""
+        self._cells = cells
+        self._why_fetched = why_fetched
         self.ledger = ledger
         self._connection = connection
         self._watch = watch
@@ -60,7 +68,9 @@ class TableReader:
         self._newly_linked: set[str] = set()
         self._resource = ledger.binding.resource
         self._reading = ledger.entry.reading
-        self._pending = PendingChanges(ledger.binding.id.table_id, ledger.entry.feed.position)
+        self._pending = PendingChanges(
+            ledger.binding.id.table_id, ledger.entry.feed.position, keeps_cells=not why_fetched
+        )
         self._rechecks = Rechecks(self._pending, ledger)
         if feed:
             feed.join(self._pending, lambda: self.pages)
@@ -95,8 +105,16 @@ class TableReader:
         )
         if self.ledger.entry.health.problem:
             self._rechecks.abandon_backlog()
+        elif (
+            self._feed_is_current and self._rechecks.is_idle and can_rest(self._reading, self._resource, turn)
+        ):
+            self._rechecks.pass_over()
+            return
         projection = await self._project(turn.since, turn.schema_lifetime if self._feed_is_current else 0)
         await self._with_fresh_schema(projection, partial(self._take_steps, turn))
+        if turn.settings_hash:
+            self._reading.schema_read_at = turn.began_at
+            self._reading.schema_read_for = turn.settings_hash
 
     async def _with_fresh_schema(
         self, projection: Projection, read: Callable[[Intake], Awaitable[None]]
@@ -104,7 +122,10 @@ class TableReader:
         """Reads under a projection, and again under a new one if the schema turns out to have changed."""
         for _ in range(MOST_SCHEMA_CHANGES):
             try:
-                await read(Intake(self._connection, self.ledger, self._watch, projection, self._announce))
+                intake = Intake(self._connection, self.ledger, self._watch, projection)
+                await read(
+                    replace(intake, on_records=self._note_read, on_deletes=self._cells.note_overwritten)
+                )
                 await self._learn_new_choices()
                 return
             except StaleSchema:
@@ -141,14 +162,54 @@ class TableReader:
         if self._watch.met_unknown_choice:
             await self._project(self._connection.clock())
 
-    def _announce(self, records: list[Json], updates: dict[str, Update]) -> None:
+    def _note_read(self, records: list[Json], updates: dict[str, Update]) -> None:
+        if self._reading.mode is ReadMode.FEED and not self._why_fetched:
+            self._cells.note_read(records, updates, self._connection.airtable_time())
+        self._announce({}, records, updates)
+
+    def _announce(
+        self, changed_fields: dict[str, frozenset[str]], records: list[Json], updates: dict[str, Update]
+    ) -> None:
         # A first load changes nothing in Airtable, and a resend only repeats.
-        if self.ledger.entry.health.synced_at is not None and not self._is_resending:
-            self._links.announce(self.ledger, records, updates)
+        if updates and self.ledger.entry.health.synced_at is not None and not self._is_resending:
+            self._links.announce(self.ledger, records, updates, changed_fields)
+
+    async def _take_from_payloads(self, intake: Intake, changed: ChangedRecords) -> None:
+        """Sends the changes that need no fetch. It takes none while a scan is owed."""
+        has_cells = self._feed and self._feed.has_cells
+        obstacle = self._why_fetched or ("" if has_cells else _NO_CELLS)
+        self.ledger.entry.cells.obstacle = obstacle if self._reading.mode is ReadMode.FEED else ""
+        if obstacle:
+            return
+        projection = intake.projection
+        owes_scan = (
+            changed.has_gap or self._reading.scan or scan_request(self._reading, self._resource, projection)
+        )
+        taken = self._cells.sort(
+            changed,
+            projection,
+            self._clock_fields,
+            may_take=self._feed_is_current and not owes_scan,
+            feed_time=self._rechecks.feed_time,
+        )
+        intake = Intake(
+            self._connection,
+            self.ledger,
+            self._watch,
+            projection,
+            partial(self._announce, taken.changed_fields),
+        )
+        await intake.take(taken.records, taken.size)
+        await intake.delete(taken.deleted)
+
+    async def _fetch(self, intake: Intake, record_ids: set[str]) -> set[str]:
+        self._cells.note_fetch(record_ids)
+        return await fetch(intake, record_ids)
 
     async def _take_steps(self, turn: Turn, intake: Intake) -> None:
         projection = intake.projection
-        await self._rechecks.begin(projection, self._clock_fields, self._connection.airtable_time())
+        await self._take_from_payloads(intake, await self._rechecks.collect(projection, self._clock_fields))
+        self._rechecks.begin(self._connection.airtable_time())
         taken: set[Action] = set()
         is_deferred = False
         while True:
@@ -158,6 +219,8 @@ class TableReader:
                 step = next_step(replace(facts, affords_scan=False))
                 is_deferred = not step.is_scan
             taken.add(step.action)
+            if step.is_scan or step.action is Action.POLL:
+                self._cells.note_fetch(None)
             match step:
                 case Step(Action.SCAN, ScanReason() as reason):
                     await self._begin_scan(intake, reason)
@@ -165,7 +228,7 @@ class TableReader:
                     log.info("Resuming the scan of %s.", self.ledger.binding.name)
                     await self._finish_scan(intake, bulk=True)
                 case Step(Action.FETCH):
-                    missing = await fetch(intake, self._rechecks.wanted)
+                    missing = await self._fetch(intake, self._rechecks.wanted)
                     await intake.delete(self._rechecks.confirmed_gone(missing))
                 case Step(Action.POLL):
                     await self._poll(intake)
@@ -199,7 +262,7 @@ class TableReader:
         """Reads the records whose lookups may have changed, and then those that were listed meanwhile."""
         while linked := set(self._reading.linked):
             self._newly_linked.clear()
-            missing = await fetch(intake, linked - self._rechecks.recomputed)
+            missing = await self._fetch(intake, linked - self._rechecks.recomputed)
             if self._resource.filtered:
                 await intake.delete(missing)
             self._reading.linked = sorted(self._newly_linked)
@@ -242,6 +305,8 @@ class TableReader:
         reading.cursor = self._connection.airtable_time()
         reading.scanned_at = self._connection.clock()
         self._rechecks.note_scan()
+        if reading.mode is ReadMode.FEED and not self._why_fetched:
+            self._cells.note_scan(intake.projection, is_routine=reason in _ROUTINE_REASONS)
         # The full refresh of a small table is its way to see fresh changes, so it does not give way.
         await self._finish_scan(intake, bulk=not is_routine or self.pages > _SMALL_TABLE_PAGES)
 
@@ -264,6 +329,7 @@ class TableReader:
         intake = replace(intake, patches=progress.patches, checks=progress.checks)
         await scan(replace(intake, bulk=bulk, purpose=Purpose.SCAN), progress)
         self._reading.scan = None
+        self._cells.note_scan_end()
         if progress.checks:
             self.ledger.end_check()
         self._reading.departed = progress.departed

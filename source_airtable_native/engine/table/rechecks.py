@@ -16,7 +16,7 @@ _LONGEST_BACKLOG = 100  # payloads
 
 
 class Rechecks:
-    """Follows one table's syncs from `begin` to `finish`, and stores its progress through the feed."""
+    """Follows one table's syncs from `collect` to `finish`, and stores its progress through the feed."""
 
     def __init__(self, pending: PendingChanges, ledger: Ledger) -> None:
         self.wanted: set[str] = set()
@@ -40,24 +40,37 @@ class Rechecks:
         return self._changed.recomputed
 
     @property
+    def is_idle(self) -> bool:
+        """Whether the feed leaves the table nothing to read."""
+        progress = self._progress
+        owes_read = progress.recheck_next or progress.recheck_later or progress.owes_look_back
+        return self._pending.is_empty and not owes_read
+
+    @property
+    def feed_time(self) -> float:
+        """Airtable's time up to which the collected changes are complete."""
+        return self._position.at if self._position else 0
+
+    @property
     def owes_look_back(self) -> bool:
         """Whether the edits from just before the last gap's scan are still to be polled."""
         return self._progress.owes_look_back
 
-    async def begin(self, projection: Projection, clock_fields: frozenset[str], now: float) -> None:
-        """Takes the changes that are pending, at this time by Airtable's clock."""
-        through_links = {
-            field.id for field in projection.columns.values() if "recordLinkFieldId" in field.options
-        }
+    async def collect(self, projection: Projection, clock_fields: frozenset[str]) -> ChangedRecords:
+        """Takes the changes that are pending. The caller removes those that need no fetch, before `begin`."""
         relevant = {field.id for field in projection.columns.values()}
         if projection.resource.filtered:  # Any field can move a record into the filter, or out of it.
             relevant |= projection.field_ids
-        changed = self._pending.changed_records(relevant, through_links, clock_fields)
-        self._changed = changed
+        self._changed = self._pending.changed_records(relevant, projection.through_links, clock_fields)
         self._position = self._pending.position
-        self._now = now
-        if changed.times:
+        if self._changed.times:
             await self._ledger.read_back()
+        return self._changed
+
+    def begin(self, now: float) -> None:
+        """Works out the wanted records, at this time by Airtable's clock."""
+        changed = self._changed
+        self._now = now
         self._digests_before = {record_id: self._ledger.digests.get(record_id) for record_id in changed.times}
         named = (id for id in changed.times if id not in changed.destroyed or self._can_delete(id))
         due = (id for id, time in self._progress.recheck_later.items() if time <= now)
@@ -73,6 +86,10 @@ class Rechecks:
     def note_look_back(self) -> None:
         """Notes that the edits from just before the last scan have been read again."""
         self._progress.owes_look_back = False
+
+    def pass_over(self) -> None:
+        """Notes that the payloads so far have said nothing of the table."""
+        self._progress.position = self._pending.position
 
     def abandon_backlog(self) -> None:
         """Drops the position of a failing table that is far behind, so that no restart reads its backlog."""
@@ -96,10 +113,12 @@ class Rechecks:
         """Notes that the wanted records have been read, and which of them to fetch again."""
         progress = self._progress
         progress.recheck_next = sorted(filter(self._did_not_show_change, self._digests_before))
-        times = progress.recheck_later | {id: time + READ_LAG for id, time in self._changed.times.items()}
-        later = [id for id, time in times.items() if time > self._now and id not in self._changed.destroyed]
+        named = self._changed.times
         # At most one call's worth, so that a bulk edit is not read twice.
-        progress.recheck_later = {id: times[id] for id in nlargest(PAGE_SIZE, later, key=times.__getitem__)}
+        newest = nlargest(PAGE_SIZE, named.keys() - self._changed.destroyed, key=lambda id: (named[id], id))
+        times = {id: time for id, time in progress.recheck_later.items() if id not in named}
+        times |= {id: named[id] + READ_LAG for id in newest}
+        progress.recheck_later = {id: time for id, time in times.items() if time > self._now}
         progress.position = self._position
         self._pending.clear()
 

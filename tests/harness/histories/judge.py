@@ -48,6 +48,8 @@ class Judge:
     def check(self):
         """Within two intervals, all that needs no scheduled scan has arrived."""
         self.world.calm()
+        if self.world.payloads_have_changed:
+            self.world.owed_tables.update([*self.world.tables, *self.world.elsewhere])
         if self.world.budget != 0:
             self._check_under_budget()
             return

@@ -60,6 +60,8 @@ class PrivateFields(logging.Handler):
             # Airtable puts every changed cell into a webhook's payloads, whatever was asked for.
             if not self.may_be_in_answers and "/payloads" not in target:
                 self.look_at(response, f"the answer to {target}")
+            if self.orders.base.id in target and b'"unchanged"' in response[2]:
+                self.leaks.append("a payload that the capture has asked to hold all cells")
             return response
 
         self.story.sandbox.answer = watched

@@ -9,6 +9,7 @@ from source_airtable_native.sandbox import Reply, refusal
 
 from ..story import DAY, HOUR, MINUTE, is_read
 from ..sync_host import query
+from .payload_forms import FORMS
 from .world import pick
 
 FAULTS = [
@@ -53,6 +54,22 @@ class Steps:
         self.host.publish()
         self.judge.begin()
         self.story.restart(then=dice.choice([2, 12, MINUTE]))
+        world = self.world
+        if (
+            world.feed_all_along
+            and not (world.private or world.is_sliced)
+            and world.payload_dice.random() < 0.8
+        ):
+            self._earn_trust()
+
+    def _earn_trust(self):
+        """Edits every field a few times, so that the history goes on with cells from payloads."""
+        for number in range(3):
+            for which in range(24):
+                self.edit(which, which // 2 + number, which + 24 * number)
+            for which in range(2):
+                self.create(which, 0, number)
+            self.story.wait(self.world.interval)
 
     @step(4)
     def check(self):
@@ -68,6 +85,13 @@ class Steps:
             field = pick(row, which // 2)
             table.update(record, {field: row[field]})
             self.world.note_absences()
+
+    @step(3)
+    def edit_and_check(self, which, record, value):
+        """Checks each of several edits, so that no later one can hide a wrong cell."""
+        for number in range(3 if self.world.budget == 0 and not self.world.is_warehouse else 0):
+            self.edit(which + 3 * number, record + number, value + number)
+            self.judge.check()
 
     @step(3)
     def edit_elsewhere(self, which, record, value):
@@ -364,6 +388,12 @@ class Steps:
         self.story.wait(self.world.interval)
         self.story.switches.monthly_cap_reached = False
         self.world.busy_for(HOUR)
+
+    @step(0.5)
+    def change_payloads(self, form):
+        """Airtable changes its payloads. Only the scheduled scan can then be relied on."""
+        setattr(self.story.switches, *pick(FORMS, form))
+        self.world.payloads_have_changed = True
 
     @step(1)
     def break_hook(self):

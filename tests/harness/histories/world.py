@@ -13,6 +13,7 @@ from source_airtable_native.settings.resource_id import ResourceId
 from ..story import HOUR, MINUTE, PLAIN, POLLED, Story, source
 from ..sync_host import query
 from ..warehouses import WarehouseHost
+from .payload_forms import PEOPLE, add_fields, choose_forms
 from .private_fields import MARKER, PrivateFields
 
 SECRET = "secret@example.com"
@@ -22,6 +23,9 @@ VALUES = {
     "phoneNumber": [None, MARKER, f"{MARKER} 2"],
     "number": [None, 0, 1, 2, 2.5, 7],
     "checkbox": [False, True],
+    "richText": [None, "**a**\n", "b\n\n"],
+    "singleCollaborator": [None, *PEOPLE],
+    "multipleSelects": [None, ["x"], ["y", "x"]],
 }
 
 
@@ -53,8 +57,12 @@ class World:
         self.retyped = False
         self.has_edited_rows = False
         self.hidden_long = False
+        self.payloads_have_changed = False
+        """Whether they have another form than when the capture came to trust them."""
+        self.payload_dice = random.Random(f"payloads {seed}")
 
         self._set_switches()
+        choose_forms(self.story.switches, self.payload_dice)
         self._set_up_files(seed, folder)
         self.tables = self._make_tables()
         self.story.wait(self.dice.choice([0, 2 * HOUR]))
@@ -111,6 +119,8 @@ class World:
             customers.add_field(
                 name, kind, recordLinkFieldId=link, fieldIdInLinkedTable=orders.field(field)["id"]
             )
+        if "webhook:manage" in self.story.token.scopes:
+            add_fields(orders, customers, self.payload_dice)
         self.secrets = {table: table.add_field("Secret", "email") for table in (orders, customers)}
         if dice.random() < 0.4:
             setting = dice.choice(["exclude_fields", "exclude_fields", "hash_fields"])
