@@ -1,5 +1,6 @@
 """Counts the calls of 30 days, on virtual time. Run it as: python -m benchmarks.calls [NAME ...]"""
 
+import asyncio
 import logging
 import multiprocessing
 import os
@@ -14,6 +15,7 @@ from source_airtable_native.sandbox import refusal
 from source_airtable_native.settings.capture import BindingSettings, CaptureSettings, Limits, TableOptions
 from source_airtable_native.settings.durations import format_duration
 from source_airtable_native.settings.models import Endpoint, Resource
+from tests.harness.realistic import RealisticWorkload
 from tests.harness.story import DAY, HOUR, MINUTE, PLAIN, POLLED, body, rows
 from tests.harness.workloads import APRIL, Workload, office_hours, write_as_an_app
 
@@ -31,6 +33,7 @@ def row(benchmark):
 def month(work, note=""):
     """Runs a workload for the month, waits for what is still on its way, and describes the result."""
     with closing(work):
+        work.count_fetches()
         calls = work.run(DAYS)
         work.story.sandbox.faults.clear()
         work.wait_for_changes()
@@ -38,6 +41,7 @@ def month(work, note=""):
         if len(work.edit_delays) > 1:
             high = statistics.quantiles(work.edit_delays, n=20)[-1]
             result += f"; edits {format_duration(work.mean_delay)} on average, {format_duration(high)} at p95"
+            result += f"; {1 - work.fetched_edits / len(work.edit_delays):.1%} needed no fetch"
         if work.delete_delays:
             result += f"; deletes {format_duration(max(work.delete_delays))} at most"
     return result + (note() if callable(note) else note)
@@ -80,14 +84,54 @@ def idle_without_feed():
 
 @row
 def busy():
-    """2,000 edits a day in 20 tables of 200 (goal: 50,000, and 10 minutes)"""
+    """2,000 edits a day in 20 tables of 200 (goal: 12,000, and 3 minutes)"""
     return month(edited(2000, 20, 200))
 
 
 @row
 def very_busy():
-    """20,000 edits a day (goal: 50,000, and 20 minutes)"""
+    """20,000 edits a day (goal: 26,000, and 3 minutes)"""
     return month(edited(20_000))
+
+
+@row
+def very_busy_each_minute():
+    """20,000 edits a day, with an interval of 1 minute (goal: 55,000, and 40 s)"""
+    work = Workload()
+    work.start(interval="1m")
+    work.edit(20_000)
+    return month(work)
+
+
+@row
+def realistic():
+    """2,000 edits a day to all kinds of field, in 20 linked tables of 100 (goal: 95% need no fetch)"""
+    work = RealisticWorkload(100)
+    work.start()
+    work.edit(2000)
+    return month(work)
+
+
+@row
+def typing():
+    """In each working day, people type 350 texts of 20 keystrokes each (goal: 95% need no fetch)"""
+    work = Workload(20, 200)
+
+    async def type_text(table, record_id, text):
+        for length in range(1, len(text) + 1):
+            table.update(record_id, {"Name": text[:length]})
+            work.note_edit(record_id)
+            await asyncio.sleep(work.dice.uniform(0.1, 0.5))
+
+    def begin_typing():
+        if office_hours(work.story.now()):
+            table = work.dice.choice(work.tables)
+            text = "".join(work.dice.choices("abcdefgh ", k=20))
+            work.story.loop.create_task(type_text(table, work.dice.choice(table.sorted_ids()), text))
+
+    work.start()
+    work.every(lambda: work.dice.expovariate(350 / 8 / HOUR), begin_typing)
+    return month(work)
 
 
 @row
@@ -98,7 +142,7 @@ def busy_without_feed():
 
 @row
 def free_plan():
-    """30 edits a day in 5 tables of 100 (goal: 800, and 4 hours)"""
+    """30 edits a day in 5 tables of 100 (goal: 800, and 1 hour)"""
     return month(edited(30, 5, 100))
 
 
@@ -256,7 +300,7 @@ def imports():
 
 @row
 def ten_bases():
-    """Ten bases of 7 tables of 300, with 2,000 edits a day"""
+    """Ten bases of 7 tables of 300, with 2,000 edits a day (goal: 50,000, and 8 minutes)"""
     return month(edited(2000, 7, 300, bases=10))
 
 
@@ -277,7 +321,7 @@ def pings_idle():
 
 @row
 def pings_edited():
-    """With pings, 200 edits a day (goal: 3 s)"""
+    """With pings, 200 edits a day (goal: 15,000, and 1 s)"""
     work = pinged()
     work.edit(200)
     return month(work)

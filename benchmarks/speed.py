@@ -382,6 +382,29 @@ def python_interface():
     )
 
 
+def bulk_edit():
+    """The memory for a bulk edit, with its cells in payloads of 200 records each."""
+    for count in (10_000, 50_000):
+        with airtable() as served:
+            table = served.base.add_table("Wide", {f"Field {n}": "singleLineText" for n in range(100)})
+            ids = table.create_many(
+                {f"Field {n}": f"Value {n + i}" for n in range(100)} for i in range(count)
+            )
+            bind(served, [table])
+            load = capture(served)
+            table.update_many({id: {"Field 0": "Earns trust"} for id in ids[:3]})
+            capture(served)
+            time.sleep(2)  # A payload from before a fetch would not be taken.
+            for start in range(0, count, 200):
+                table.update_many({id: {"Field 0": "Edited"} for id in ids[start : start + 200]})
+            run = capture(served)
+            assert run.count() == count
+            print(
+                f"A bulk edit of {count:,} records of 100 fields: {run.seconds:.1f} s, {run.megabytes:.0f} MB, "
+                f"{len(served.sandbox.calls)} calls (the first load: {load.megabytes:.0f} MB)"
+            )
+
+
 def sql_million():
     sql([1_000_000])
 
@@ -397,6 +420,7 @@ ALL = [
     shapes,
     scaling,
     stalled,
+    bulk_edit,
     python_interface,
     sql,
     sql_million,
