@@ -55,7 +55,9 @@ def test_a_scheduler_cannot_pass_the_budget_and_its_runs_succeed(tmp_path):
 
 def test_a_lasting_load_settles_at_the_even_pace_and_recovers_by_itself(caplog):
     caplog.set_level("INFO", "source_airtable_native")
+    # Without cells in its payloads, each edited table costs a fetch.
     with closing(Workload(10, 20, monthly_call_budget=9000)) as work:
+        work.story.switches.ignores_includes = True
         work.start()
         work.edit(500)
         work.story.wait(2 * DAY)

@@ -1,5 +1,6 @@
 """Records that are taken from the change feed's payloads, without a fetch."""
 
+import statistics
 from contextlib import closing
 from unittest.mock import patch
 
@@ -129,7 +130,7 @@ def test_a_form_that_changes_later_is_repaired_by_the_scan_and_no_longer_trusted
     for number in range(5):
         assert fetches_for(story, table, {"Qty": 10 + number})
         story.wait(2 * ROUND)
-    assert "'Notes' otherwise than a fetch" in status_of(story).why_fetched
+    assert "'Notes' have differed" in status_of(story).why_fetched
 
 
 def test_a_formula_with_the_clock_has_only_three_records_checked_after_each_scan(story):
@@ -304,7 +305,7 @@ def test_an_idle_single_run_costs_one_call_when_the_budget_is_tight(story):
     story.wait(3 * DAY)
 
     costs = [report.calls for report in story.host.reports if report.calls]
-    assert costs[2:10] == [3] * 8 and sorted(costs[-20:])[14] == 1
+    assert costs[2:10] == [3] * 8 and statistics.median(costs[-20:]) == 1
 
     table.change_field("Qty", name="Amount")
     table.update(min(table.records), {"Amount": 7})

@@ -58,5 +58,5 @@ def can_rest(reading: ReadProgress, resource: Resource, turn: Turn) -> bool:
         and reading.schema_read_for == turn.settings_hash
         and 0 <= turn.began_at - reading.schema_read_at < turn.schema_lifetime
         and not (reading.linked or reading.scan or scan_request(reading, resource, None))
-        and not (is_scan_due and turn.may_scan())
+        and (not is_scan_due or (reading.scan_is_deferred and not turn.may_scan()))
     )

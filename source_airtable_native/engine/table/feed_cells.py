@@ -66,29 +66,36 @@ class FeedCells:
         may_take: bool,
         feed_time: float,
     ) -> Taken:
-        """Removes from `changed` what needs no fetch, and returns that. The feed was read at `feed_time`."""
-        progress = self._progress
+        """Returns those of a round's changes that need no fetch. The feed was read at `feed_time`."""
         self._checks.begin_round(changed, projection, clock_fields, feed_time)
         self._learn_from_transactions(changed.transactions, projection, clock_fields)
-        progress.recently_taken = {
-            id: time for id, time in progress.recently_taken.items() if time > feed_time
-        }
-
         taken = self._take(changed, projection, feed_time) if may_take else Taken()
+        self._progress.took_cells |= bool(taken.records)
         changed.versions = {}
-        settled = taken.deleted.union(record["id"] for record in taken.records)
-        for record_id in sorted(settled):
-            lags_until = changed.times.pop(record_id) + READ_LAG
-            if lags_until > feed_time:
-                progress.recently_taken[record_id] = lags_until
-            self._rechecks.recheck_later.pop(record_id, None)
-            if not self._trust.trusts(_OTHER_TABLES):
-                changed.recomputed.discard(record_id)
-        self._rechecks.recheck_next = [id for id in self._rechecks.recheck_next if id not in settled]
-        progress.took_cells |= bool(taken.records)
-        if feed_time > progress.read_until:
+        if feed_time > self._progress.read_until:
             self._fetched = set()
         return taken
+
+    def note_sent(self, taken: Taken, changed: ChangedRecords, feed_time: float) -> None:
+        """Notes that what `sort` returned has been sent, and removes it from the records to fetch."""
+        settled = taken.deleted.union(record["id"] for record in taken.records)
+        times = self._progress.recently_taken | {
+            id: changed.times.pop(id) + READ_LAG for id in sorted(settled)
+        }
+        self._progress.recently_taken = {id: time for id, time in times.items() if time > feed_time}
+        rechecks = self._rechecks
+        rechecks.recheck_later = {
+            id: time for id, time in rechecks.recheck_later.items() if id not in settled
+        }
+        rechecks.recheck_next = [id for id in rechecks.recheck_next if id not in settled]
+        if not self._trust.trusts(_OTHER_TABLES):
+            changed.recomputed -= settled
+
+    def note_obstacle(self, obstacle: str) -> None:
+        """Notes why no payload can be taken, or with empty text that they can."""
+        self._progress.obstacle = obstacle
+        if obstacle:
+            self._progress.empty_fields = []
 
     def note_fetch(self, record_ids: Collection[str] | None) -> None:
         """Notes that these records are about to be read, or with None that any may be."""
@@ -147,33 +154,29 @@ class FeedCells:
 
     def _why_untrusted(self, cells: list[Cell]) -> str:
         for cell in cells:
+            alike = f"cells like those of {cell.field.name!r}"
             for kind in kinds_of(cell):
                 if self._trust.has_failed(kind):
-                    return (
-                        f"payloads have shown cells like those of {cell.field.name!r} otherwise than a fetch"
-                    )
+                    return f"{alike} have differed between a payload and a fetch"
                 if not self._trust.trusts(kind):
-                    return f"cells like those of {cell.field.name!r} have not yet agreed with three fetches"
-        return (
-            "a read has found a computed cell that no payload had named" if self._progress.checks_owed else ""
-        )
+                    return f"{alike} have not yet agreed with three fetches"
+        return "a read has found a cell that no payload had named" if self._progress.checks_owed else ""
 
     def _is_complete(self, record: Json, version: Version, projection: Projection, now: float) -> bool:
         """Whether a record whose kinds are trusted holds all that a fetch would bring."""
         attachments = [each.attachment for each in in_records([record], projection.file_fields)]
-        has_lost_errors = had_errors(self._ledger.digests.get(record["id"])) and not any(
-            map(is_error, record["fields"].values())
-        )
+        # Their links expire after two hours, and their sizes come some time after the upload.
+        if attachments and (now - version.time > HOUR or any("size" not in each for each in attachments)):
+            return False
+        # A payload may show an error as an empty cell.
+        has_errors = any(map(is_error, record["fields"].values()))
+        if had_errors(self._ledger.digests.get(record["id"])) and not has_errors:
+            return False
         return (
             bool(record["createdTime"])
             and self._is_newest(record["id"], version.time)
             and projection.field_ids.issuperset({*version.current, *version.unchanged})
             and not projection.has_unknown_choice([record])
-            # Their links expire after two hours, and their sizes come some time after the upload.
-            and not (
-                attachments and (now - version.time > HOUR or not all("size" in each for each in attachments))
-            )
-            and not has_lost_errors  # A payload may show an error as an empty cell.
         )
 
     def _is_newest(self, record_id: str, time: float) -> bool:

@@ -178,7 +178,7 @@ class TableReader:
         """Sends the changes that need no fetch. It takes none while a scan is owed."""
         has_cells = self._feed and self._feed.has_cells
         obstacle = self._why_fetched or ("" if has_cells else _NO_CELLS)
-        self.ledger.entry.cells.obstacle = obstacle if self._reading.mode is ReadMode.FEED else ""
+        self._cells.note_obstacle(obstacle if self._reading.mode is ReadMode.FEED else "")
         if obstacle:
             return
         projection = intake.projection
@@ -201,6 +201,7 @@ class TableReader:
         )
         await intake.take(taken.records, taken.size)
         await intake.delete(taken.deleted)
+        self._cells.note_sent(taken, changed, self._rechecks.feed_time)
 
     async def _fetch(self, intake: Intake, record_ids: set[str]) -> set[str]:
         self._cells.note_fetch(record_ids)
