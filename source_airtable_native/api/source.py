@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..engine.connection import Connection, Seams, connect
-from ..engine.state.model import Common
+from ..engine.state.common import Common
 from ..engine.state.state import State
 from ..errors import SettingsError
 from ..settings.capture import CaptureSettings, Limits, TableOptions

@@ -9,7 +9,8 @@ from ..engine.feed.webhook import feed_advice
 from ..engine.read_mode import ReadMode
 from ..engine.reporting import deferral_notice, limit_notice, real_pace, stored_base_names
 from ..engine.schedule.workspaces import note_stored_sizes
-from ..engine.state.model import Common, Entry
+from ..engine.state.common import Common
+from ..engine.state.model import Entry
 from ..engine.state.state import State
 from ..engine.table.poll import WHOLE_POLLS, WHOLE_POLLS_NOTICE
 from ..errors import SettingsError

@@ -25,9 +25,10 @@ from .schedule.scheduler import Scheduler
 from .schedule.timing import Run, Timing
 from .schedule.workspaces import Workspaces
 from .state.commits import Commit, Outbox
+from .state.common import DiscoveryProgress
 from .state.entries import mark_departed, open_ledger
 from .state.ledger import warn_of_size
-from .state.model import DiscoveryProgress, Entry
+from .state.model import Entry
 from .state.state import State
 from .syncs import BindingSyncs, DiscoverySyncs
 from .table.links import Links

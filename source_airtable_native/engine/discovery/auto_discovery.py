@@ -10,7 +10,7 @@ from ...airtable.errors import BadToken, ReadError
 from ...errors import ConnectorError, as_connector_error
 from ..bindings import Binding
 from ..connection import Connection
-from ..state.model import DiscoveryProgress
+from ..state.common import DiscoveryProgress
 from ..state.state import State
 from ..turn import Turn
 from .choice import BindingChoice, unlisted_bindings

@@ -10,7 +10,7 @@ from ...settings.models import Resource
 from ...settings.resource_id import RECORDS, ResourceId
 from ..connection import Connection
 from ..pins import folded, pinned
-from ..state.model import Exclusion
+from ..state.common import Exclusion
 from ..state.state import State
 from .names import NameResolver
 from .patterns import splits

@@ -10,7 +10,7 @@ from ...airtable.webhooks import MOST_WEBHOOKS_PER_BASE, Webhook, WebhookApi
 from ...settings.durations import DAY, HOUR
 from ...settings.models import TOKENS_PAGE, Endpoint
 from ..connection import Connection
-from ..state.model import WebhookState
+from ..state.common import WebhookState
 from ..state.state import State
 from .pings import Pings
 

@@ -8,8 +8,9 @@ from ...settings.resource_id import ResourceId
 from ..bindings import Binding
 from ..pins import Pins
 from .changes import STATE_ROOT, STATE_VERSION, Revision, StateChange
+from .common import Common, WebhookState
 from .files import RECORDS_PER_FILE, FileEntry
-from .model import Common, Entry, WebhookState, dump_model
+from .model import Entry, dump_model
 
 ReadLedger = Callable[[Binding], Awaitable[dict[str, str]]]
 

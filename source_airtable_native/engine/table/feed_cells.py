@@ -1,7 +1,8 @@
 """Takes a table's changed records from their payloads where that is safe."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from ...airtable.api import READ_LAG
 from ...airtable.attachments import in_records
@@ -14,9 +15,13 @@ from ..feed.versions import Version
 from ..state.created_time import created_time_of
 from ..state.ledger import Ledger, Update
 from .documents import had_errors, is_error
+from .intake import Intake
 from .payload_checks import PayloadChecks
 from .payload_records import Cell, cells_of, kinds_of
 from .projection import Projection
+
+Announce = Callable[[dict[str, frozenset[str]], list[Json], dict[str, Update]], None]
+"""Tells other tables of changes. It gets the changed fields by record id, the records and their updates."""
 
 _CLOCK_ERROR = 1  # seconds. Airtable tells its time only to the second.
 
@@ -34,7 +39,7 @@ def why_always_fetched(resource: Resource, is_guarded: bool) -> str:
 
 
 @dataclass
-class Taken:
+class _Taken:
     """What one round's payloads have settled without a call."""
 
     records: list[Json] = field(default_factory=list)
@@ -57,39 +62,32 @@ class FeedCells:
         """The records that were read up to `read_until`, or None if any may have been."""
         self._checks = PayloadChecks(ledger, trust)
 
-    def sort(
+    async def take(
         self,
+        intake: Intake,
         changed: ChangedRecords,
-        projection: Projection,
-        clock_fields: frozenset[str],
+        announce: Announce,
         *,
+        clock_fields: frozenset[str],
         may_take: bool,
         feed_time: float,
-    ) -> Taken:
-        """Returns those of a round's changes that need no fetch. The feed was read at `feed_time`."""
+    ) -> None:
+        """Sends those of a round's changes that need no fetch, and then removes them from `changed`.
+
+        `feed_time` is when the feed was read.
+        """
+        projection = intake.projection
         self._checks.begin_round(changed, projection, clock_fields, feed_time)
         self._learn_from_transactions(changed.transactions, projection, clock_fields)
-        taken = self._take(changed, projection, feed_time) if may_take else Taken()
-        self._progress.took_cells |= bool(taken.records)
+        taken = self._choose(changed, projection, feed_time) if may_take else _Taken()
         changed.versions = {}
+        self._progress.took_cells |= bool(taken.records)
         if feed_time > self._progress.read_until:
             self._fetched = set()
-        return taken
-
-    def note_sent(self, taken: Taken, changed: ChangedRecords, feed_time: float) -> None:
-        """Notes that what `sort` returned has been sent, and removes it from the records to fetch."""
-        settled = taken.deleted.union(record["id"] for record in taken.records)
-        times = self._progress.recently_taken | {
-            id: changed.times.pop(id) + READ_LAG for id in sorted(settled)
-        }
-        self._progress.recently_taken = {id: time for id, time in times.items() if time > feed_time}
-        rechecks = self._rechecks
-        rechecks.recheck_later = {
-            id: time for id, time in rechecks.recheck_later.items() if id not in settled
-        }
-        rechecks.recheck_next = [id for id in rechecks.recheck_next if id not in settled]
-        if not self._trust.trusts(_OTHER_TABLES):
-            changed.recomputed -= settled
+        intake = replace(intake, on_records=partial(announce, taken.changed_fields))
+        await intake.take(taken.records, taken.size)
+        await intake.delete(taken.deleted)
+        self._settle(taken.deleted.union(record["id"] for record in taken.records), changed, feed_time)
 
     def note_obstacle(self, obstacle: str) -> None:
         """Notes why no payload can be taken, or with empty text that they can."""
@@ -125,9 +123,23 @@ class FeedCells:
         for record_id in self._progress.recently_taken.keys() & record_ids:
             self._rechecks.recheck_later[record_id] = self._progress.recently_taken[record_id]
 
-    def _take(self, changed: ChangedRecords, projection: Projection, now: float) -> Taken:
+    def _settle(self, settled: set[str], changed: ChangedRecords, now: float) -> None:
+        """Notes that these records are as their payloads show them, so that no fetch is owed for them."""
+        times = self._progress.recently_taken | {
+            id: changed.times.pop(id) + READ_LAG for id in sorted(settled)
+        }
+        self._progress.recently_taken = {id: time for id, time in times.items() if time > now}
+        rechecks = self._rechecks
+        rechecks.recheck_later = {
+            id: time for id, time in rechecks.recheck_later.items() if id not in settled
+        }
+        rechecks.recheck_next = [id for id in rechecks.recheck_next if id not in settled]
+        if not self._trust.trusts(_OTHER_TABLES):
+            changed.recomputed -= settled
+
+    def _choose(self, changed: ChangedRecords, projection: Projection, now: float) -> _Taken:
         progress = self._progress
-        taken = Taken(deleted={id for id in changed.destroyed if self._is_newest(id, changed.times[id])})
+        taken = _Taken(deleted={id for id in changed.destroyed if self._is_newest(id, changed.times[id])})
         known_empty = self._known_empty(projection, set().union(*changed.transactions))
         reasons = []
         for record_id, version in changed.versions.items():

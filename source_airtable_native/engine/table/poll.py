@@ -1,10 +1,15 @@
 """Reads the records that were modified within some time."""
 
+import logging
+
 from ...airtable import formulas
 from ...airtable.api import READ_LAG
 from ...settings.durations import HOUR
+from ..state.ledger import Ledger, Tally
 from .fetch import fetch, scan_beats_fetch
 from .intake import Intake
+
+log = logging.getLogger(__name__)
 
 _SECOND_PASS = HOUR
 """Airtable promises no consistency, so each window is read once more this much later."""
@@ -39,6 +44,17 @@ async def look_back(intake: Intake, cursor: float) -> None:
         formulas.after(modified, cursor - READ_LAG), formulas.before(modified, cursor + 2)
     )
     await _read_modified(intake, window)
+
+
+def note_poll_size(ledger: Ledger, before: Tally) -> None:
+    """Warns when polls keep returning the whole table. `before` is the tally before the last."""
+    reading = ledger.entry.reading
+    read = ledger.tally.read - before.read
+    changed = ledger.tally.sent - before.sent
+    is_whole = read > formulas.PAGE_SIZE and read >= 0.9 * len(ledger.digests) and changed < read / 2
+    reading.whole_polls = min(reading.whole_polls + 1, WHOLE_POLLS + 1) if is_whole else 0
+    if reading.whole_polls == WHOLE_POLLS:
+        log.warning("%s: %s", ledger.binding.name, WHOLE_POLLS_NOTICE)
 
 
 async def _read_modified(intake: Intake, condition: str) -> None:

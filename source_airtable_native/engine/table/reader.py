@@ -8,7 +8,6 @@ from functools import partial
 
 from ...airtable.api import READ_LAG
 from ...airtable.errors import Rejected, Unavailable
-from ...airtable.formulas import PAGE_SIZE
 from ...airtable.meter import Purpose
 from ...airtable.responses import Json
 from ...settings.filters import reads_clock
@@ -17,7 +16,7 @@ from ..connection import Connection
 from ..feed.feed import Feed
 from ..feed.pending import ChangedRecords, PendingChanges
 from ..read_mode import ReadMode, ScanReason
-from ..state.ledger import Ledger, Tally, Update
+from ..state.ledger import Ledger, Update
 from ..state.model import Scan
 from ..turn import Turn
 from .facts import can_rest, scan_request, stored_facts
@@ -26,7 +25,7 @@ from .fetch import fetch, scan_beats_fetch
 from .fingerprint import hash_settings
 from .intake import Intake
 from .links import Links
-from .poll import WHOLE_POLLS, WHOLE_POLLS_NOTICE, TooManyChanges, look_back, poll
+from .poll import TooManyChanges, look_back, note_poll_size, poll
 from .projection import Projection
 from .rechecks import Rechecks
 from .scan import scan
@@ -185,23 +184,14 @@ class TableReader:
         owes_scan = (
             changed.has_gap or self._reading.scan or scan_request(self._reading, self._resource, projection)
         )
-        taken = self._cells.sort(
+        await self._cells.take(
+            Intake(self._connection, self.ledger, self._watch, projection),
             changed,
-            projection,
-            self._clock_fields,
+            self._announce,
+            clock_fields=self._clock_fields,
             may_take=self._feed_is_current and not owes_scan,
             feed_time=self._rechecks.feed_time,
         )
-        intake = Intake(
-            self._connection,
-            self.ledger,
-            self._watch,
-            projection,
-            partial(self._announce, taken.changed_fields),
-        )
-        await intake.take(taken.records, taken.size)
-        await intake.delete(taken.deleted)
-        self._cells.note_sent(taken, changed, self._rechecks.feed_time)
 
     async def _fetch(self, intake: Intake, record_ids: set[str]) -> set[str]:
         self._cells.note_fetch(record_ids)
@@ -350,16 +340,7 @@ class TableReader:
                 await poll(intake, cursor, now)
                 self._reading.cursor = now
                 if now - cursor > READ_LAG:
-                    self._note_poll_size(before)
+                    note_poll_size(self.ledger, before)
         except TooManyChanges:
             self._rechecks.note_look_back()
             self._reading.request_scan(ScanReason.MANY_CHANGES)
-
-    def _note_poll_size(self, before: Tally) -> None:
-        """Warns when polls keep returning the whole table. `before` is the tally before the last."""
-        read = self.ledger.tally.read - before.read
-        changed = self.ledger.tally.sent - before.sent
-        is_whole = read > PAGE_SIZE and read >= 0.9 * len(self.ledger.digests) and changed < read / 2
-        self._reading.whole_polls = min(self._reading.whole_polls + 1, WHOLE_POLLS + 1) if is_whole else 0
-        if self._reading.whole_polls == WHOLE_POLLS:
-            log.warning("%s: %s", self.ledger.binding.name, WHOLE_POLLS_NOTICE)
