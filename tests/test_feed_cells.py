@@ -96,7 +96,9 @@ def test_a_new_kind_of_cell_is_fetched_three_times(story):
     assert len(errored) == 3
 
 
-@pytest.mark.parametrize(("switch", "value"), [*FORMS, ("other_tables_in_payloads", False)])
+@pytest.mark.parametrize(
+    ("switch", "value"), [*FORMS, ("other_tables_in_payloads", False), ("computed_in_payloads", False)]
+)
 def test_a_realistic_base_is_exact_after_every_round_whatever_form_payloads_have(switch, value):
     with closing(RealisticWorkload(4, monthly_call_budget=0)) as work:
         setattr(work.story.switches, switch, value)
@@ -115,6 +117,41 @@ def test_a_realistic_base_is_exact_after_every_round_whatever_form_payloads_have
 
         concerns_every_table = switch in ("ignores_includes", "terse_collaborators")
         assert (work.fetched_edits == len(work.edit_delays)) == concerns_every_table
+
+
+def test_a_fetch_that_fails_after_a_delete_was_taken_is_made_in_the_next_round(story):
+    table = trusted_table(story)
+    table.delete(max(table.records))
+    table.update(min(table.records), {"Qty": 0})
+    story.on_call(refusal(503, "SERVICE_UNAVAILABLE"), times=5)
+
+    story.wait(3 * ROUND)
+
+    story.assert_exact(table)
+
+
+def test_adding_rollups_does_not_prove_that_payloads_name_what_follows_an_edit(story):
+    story.switches.other_tables_in_payloads = False
+    orders, customers = story.table(PLAIN, 9, "Orders"), story.table(PLAIN, 5, "Customers")
+    link = customers.add_link("Orders", orders, "Customer")
+    pairs = list(zip(customers.sorted_ids(), orders.sorted_ids(), strict=False))
+    customers.update_many({customer: {"Orders": [order]} for customer, order in pairs})
+    story.capture(orders, customers)
+    source = orders.field("Qty")["id"]
+    for number in range(3):
+        customers.add_field(f"Sum {number}", "rollup", recordLinkFieldId=link, fieldIdInLinkedTable=source)
+        story.wait(2 * ROUND)
+    for customer, order in pairs:  # Each of the kinds agrees.
+        customers.update(customer, {"Qty": 50})
+        story.wait(ROUND)
+        customers.update(customer, {"Name": order})
+        story.wait(ROUND)
+
+    customers.update(min(customers.records), {"Orders": [max(orders.records)]})
+    orders.update(max(orders.records), {"Qty": 999})
+    story.wait(ROUND)
+
+    story.assert_exact(orders, customers)
 
 
 def test_a_form_that_changes_later_is_repaired_by_the_scan_and_no_longer_trusted(story):

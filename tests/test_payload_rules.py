@@ -58,6 +58,8 @@ def test_a_cell_is_converted_to_its_rest_form(of, in_payload, in_rest):
         ("a", "#12", False, True),
         ("a", "#12", True, False),
         ("NaN", "#ERROR!", True, True),
+        ("#7", "#ERROR!", True, False),
+        ("#7", "#REF!", True, False),
         ("a", ["a"], True, False),
         (["a"], ["a", "b"], False, False),
         (["a", "b"], ["a", "b", "c"], False, True),

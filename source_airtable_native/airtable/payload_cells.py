@@ -4,6 +4,7 @@ Airtable documents these forms only in part. So a caller checks the result again
 shape of value, before it relies on it.
 """
 
+import re
 from typing import Any
 
 from .schema import Field
@@ -12,6 +13,7 @@ _CHOICES = ("singleSelect", "multipleSelects", "externalSyncSource")
 _COLLABORATORS = ("singleCollaborator", "multipleCollaborators", "createdBy", "lastModifiedBy")
 _ONLY_IN_PAYLOADS = ("permissionLevel", "profilePicUrl")
 _SPECIAL_NUMBERS = ("NaN", "Infinity", "-Infinity")
+_ERROR = re.compile("#ERROR|#[A-Z/0 ]+[!?]")
 _LINKED_IDS = "linkedRecordIds"
 _LINKED_VALUES = "valuesByLinkedRecordId"
 
@@ -34,8 +36,10 @@ def shape_of(value: Any, is_computed: bool) -> str:
             return "[]"
         case dict():
             return "{" + ", ".join(sorted(value)) + "}"
-        case str() if is_computed and (value in _SPECIAL_NUMBERS or value.startswith("#")):
+        case str() if is_computed and (value in _SPECIAL_NUMBERS or _ERROR.match(value)):
             return "text like an error"
+        case str() if is_computed and value.startswith("#"):
+            return "text after #"  # An order number such as #7 must not earn the trust for errors.
         case str():
             return "text" if value else "empty text"
         case bool():

@@ -11,8 +11,8 @@ _MOST_CELL_BYTES = 4 * 2**20
 """Of one table, as they stood in the payloads. Its further records are only named, and so are fetched."""
 
 _MORE = ""
-"""Stands among a transaction's field ids if it has done more: created or destroyed a record, or begun in
-the round before."""
+"""Stands among a transaction's field ids if it has done more: changed the schema, created or destroyed
+a record, or begun in the round before."""
 
 
 @dataclass
@@ -81,6 +81,8 @@ class PendingChanges:
         change = payload.tables.get(self._table_id)
         unsorted.has_gap |= payload.unreadable or self._table_id in payload.created_tables
         unsorted.has_news |= bool(change or payload.schema_changed)
+        if payload.schema_changed:
+            unsorted.transactions[payload.transaction].add(_MORE)
         if not change:
             return
         unsorted.existence |= dict.fromkeys(change.created, (True, payload.time))

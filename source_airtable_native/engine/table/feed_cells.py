@@ -10,23 +10,20 @@ from ...airtable.responses import Json
 from ...settings.durations import HOUR
 from ...settings.models import Resource
 from ..feed.pending import ChangedRecords
-from ..feed.trust import Kind, Trust
+from ..feed.trust import Trust
 from ..feed.versions import Version
 from ..state.created_time import created_time_of
 from ..state.ledger import Ledger, Update
 from .documents import had_errors, is_error
 from .intake import Intake
 from .payload_checks import PayloadChecks
-from .payload_records import Cell, cells_of, kinds_of
+from .payload_records import OTHER_TABLES, Cell, cells_of, kinds_of
 from .projection import Projection
 
 Announce = Callable[[dict[str, frozenset[str]], list[Json], dict[str, Update]], None]
 """Tells other tables of changes. It gets the changed fields by record id, the records and their updates."""
 
 _CLOCK_ERROR = 1  # seconds. Airtable tells its time only to the second.
-
-_OTHER_TABLES = Kind("any", "recomputed by an edit in another table")
-"""Stands for the belief that payloads name the lookups, rollups and counts which follow an edit elsewhere."""
 
 
 def why_always_fetched(resource: Resource, is_guarded: bool) -> str:
@@ -134,7 +131,8 @@ class FeedCells:
             id: time for id, time in rechecks.recheck_later.items() if id not in settled
         }
         rechecks.recheck_next = [id for id in rechecks.recheck_next if id not in settled]
-        if not self._trust.trusts(_OTHER_TABLES):
+        changed.destroyed -= settled
+        if not self._trust.trusts(OTHER_TABLES):
             changed.recomputed -= settled
 
     def _choose(self, changed: ChangedRecords, projection: Projection, now: float) -> _Taken:
@@ -157,7 +155,7 @@ class FeedCells:
                 continue
             taken.records.append(record)
             taken.size += version.size
-            if self._trust.trusts(_OTHER_TABLES) and not version.created_time:
+            if self._trust.trusts(OTHER_TABLES) and not version.created_time:
                 taken.changed_fields[record_id] = version.changed_ids
         if reasons:
             progress.why_fetched = next(filter(None, reasons), "")
@@ -221,4 +219,4 @@ class FeedCells:
         through_links = projection.through_links - clock_fields
         for field_ids in transactions:
             if field_ids <= computed and field_ids & through_links:
-                self._trust.note_agreement([_OTHER_TABLES])
+                self._trust.note_agreement([OTHER_TABLES])

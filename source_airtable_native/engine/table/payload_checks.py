@@ -7,7 +7,7 @@ from ..feed.pending import ChangedRecords
 from ..feed.trust import Kind, Trust
 from ..state.ledger import IN_DOUBT, Ledger, Update
 from .documents import was_edited
-from .payload_records import Cell, judge, type_label
+from .payload_records import OTHER_TABLES, Cell, judge, type_label
 from .projection import Projection
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ class PayloadChecks:
             progress.why_fetched = "a read has found an edit that no payload had shown"
         elif progress.unexplained:
             progress.checks_owed = _CHECKS
+            self._trust.start_over({OTHER_TABLES.field_type} if projection.through_links else ())
         progress.unexplained = {}
 
     def expect(self, record_id: str, cells: list[Cell]) -> None:

@@ -19,6 +19,9 @@ from .documents import without_urls
 LISTED = "listed in unchanged"
 """The shape that stands for the belief that `unchanged` leaves out only empty cells."""
 
+OTHER_TABLES = Kind("any", "recomputed by an edit in another table")
+"""Stands for the belief that payloads name the lookups, rollups and counts which follow an edit elsewhere."""
+
 _EMPTIED = "emptied"
 _NOT_IN_NEW = "left out of a new record"
 
