@@ -417,6 +417,25 @@ def test_a_scan_that_is_due_at_the_upgrade_sends_nothing_and_hides_no_later_edit
     assert not sample.upgrade.sandbox.downloads
 
 
+def test_after_the_next_scan_a_record_of_release_0_2_is_taken_from_its_payload(sample):
+    items = sample.upgrade.airtable.items
+    *teachers, last = (named(items, f"Item {number}") for number in (2, 4, 5, 6))
+    assert_scheduled_scan_is_silent(sample)
+    sample.upgrade.story.wait(2 * MINUTE)
+    files = items.records[named(items, "Item 0")].cells[items.field("Photos")["id"]]
+    links = [named(sample.upgrade.airtable.suppliers, "Farm")]
+    items.update_many({id: {"Tags": ["new"], "Photos": files, "Supplier": links} for id in teachers})
+    items.update_many({id: {"Qty": 3} for id in teachers})
+    sample.run()
+    sample.upgrade.story.wait(2 * MINUTE)
+
+    items.update(last, {"Qty": 3})
+
+    assert sample.run() == {last: "u"}
+    assert not any(is_read(call) and "filterByFormula" in body(call) for call in sample.upgrade.sandbox.calls)
+    sample.assert_exact()
+
+
 def run_with_failures(sample, first, last):
     """Runs `sync --once` while Airtable fails these calls. Returns whether the run got that far."""
     sandbox = sample.upgrade.sandbox

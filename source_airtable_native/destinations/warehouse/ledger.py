@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from ...engine.state.created_time import created_time_of, with_created_time
+from ...engine.state.created_time import lacks_created_time, with_created_time
 from ...engine.state.ledger import IN_DOUBT
 from ..tabular.shape import Values
+from ..tabular.values import stored_value
 from .table import DIGEST_SLOT
 
 
@@ -25,7 +26,14 @@ def read_ledger(rows: Iterable[Values], complete_loads: int | None) -> dict[str,
         number, _, key = rest.partition(" ")
         if number.isdecimal():
             is_in_doubt = complete_loads is not None and int(number) > complete_loads
-            if not (key or created_time_of(digest)):  # An earlier release has written the row.
-                digest = with_created_time(digest, row.get("created_time", ""))
             ledger[key or row["id"]] = IN_DOUBT if is_in_doubt else digest
     return ledger
+
+
+def add_created_times(ledger: dict[str, str], rows: Iterable[Values]) -> None:
+    """Adds the rows' created times to the values that an earlier release has stored without."""
+    for row in rows:
+        if lacks_created_time(value := ledger.get(row["id"], "")):
+            ledger[row["id"]] = with_created_time(
+                value, stored_value(row.get("created_time", ""), "datetime")
+            )

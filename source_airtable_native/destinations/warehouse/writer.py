@@ -13,6 +13,7 @@ from dlt.common.schema import Schema
 from ...airtable.responses import Json
 from ...engine.bindings import Binding
 from ...engine.state.commits import Commit, TableSchema
+from ...engine.state.created_time import lacks_created_time
 from ...engine.state.files import FileChange
 from ...errors import DestinationError, SettingsError
 from ...settings.resource_id import ResourceId
@@ -26,7 +27,7 @@ from .catalog import Catalog
 from .checks import RowChecks
 from .cursors import Cursors, read_cursors
 from .dataset import Dataset
-from .ledger import read_ledger
+from .ledger import add_created_times, read_ledger
 from .loading import TableRows, extract, load
 from .rebuilding import rebuild, take_awaited_kinds
 from .rows import spooled_rows
@@ -93,8 +94,11 @@ class WarehouseWriter:
             rebuild(self._dataset, self.catalog, table)
         if not table or not table.present:
             return {}
-        rows = self._dataset.rows(self.catalog, table, ["id", "created_time", DIGEST_SLOT])
-        return read_ledger(rows, self._settled.loads.get(table.name, 0))
+        rows = self._dataset.rows(self.catalog, table, ["id", DIGEST_SLOT])
+        ledger = read_ledger(rows, self._settled.loads.get(table.name, 0))
+        if any(map(lacks_created_time, ledger.values())):
+            add_created_times(ledger, self._dataset.rows(self.catalog, table, ["id", "created_time"]))
+        return ledger
 
     def gather(self, commits: Iterable[Commit], now: float) -> None:
         """Takes commits in. Only a retype is carried out at once."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 
 _SEPARATOR = "."  # No digest holds one.
+_SHORTEST_DIGESTS = 16
 
 
 def with_created_time(digests: str, created_time: str) -> str:
@@ -16,6 +17,11 @@ def with_created_time(digests: str, created_time: str) -> str:
 def digests_of(value: str | None) -> str | None:
     """A ledger's value without its time."""
     return value and value.partition(_SEPARATOR)[0]
+
+
+def lacks_created_time(value: str) -> bool:
+    """Whether a ledger's value holds real digests, which one in doubt does not, and no time."""
+    return _SEPARATOR not in value and len(value) >= _SHORTEST_DIGESTS
 
 
 def created_time_of(value: str | None) -> str:

@@ -12,7 +12,7 @@ from ..bindings import Binding
 from ..read_mode import ScanReason
 from .changes import StateChange
 from .commits import Commit, Outbox, TableSchema
-from .created_time import digests_of, with_created_time
+from .created_time import lacks_created_time, with_created_time
 from .state import State
 
 log = logging.getLogger(__name__)
@@ -112,8 +112,7 @@ class Ledger:
         """Adds these records' created times to the values that an earlier release has stored without."""
         values = {}
         for record in records:
-            value = self.digests.get(record["id"], IN_DOUBT)
-            if value == digests_of(value) and not value.startswith(IN_DOUBT):
+            if lacks_created_time(value := self.digests.get(record["id"], "")):
                 values[record["id"]] = with_created_time(value, record["createdTime"])
         values = {key: value for key, value in values.items() if value != self.digests[key]}
         if values and not self._closed:
