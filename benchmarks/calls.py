@@ -41,6 +41,7 @@ def month(work, note=""):
         if len(work.edit_delays) > 1:
             high = statistics.quantiles(work.edit_delays, n=20)[-1]
             result += f"; edits {format_duration(work.mean_delay)} on average, {format_duration(high)} at p95"
+        if work.edit_delays and work.story.base.webhooks.hooks:
             result += f"; {1 - work.fetched_edits / len(work.edit_delays):.1%} needed no fetch"
         if work.delete_delays:
             result += f"; deletes {format_duration(max(work.delete_delays))} at most"
@@ -216,8 +217,7 @@ def deleted_table():
     """A listed table is deleted, among 5 of 100, with a budget of 1,000"""
     work = Workload(5, 100, monthly_call_budget=1000)
     work.start()
-    work.story.wait(HOUR)
-    work.story.base.delete_table(work.tables.pop())
+    work.story.loop.call_later(HOUR, work.story.base.delete_table, work.tables.pop())
     work.edit(30)
     return month(work)
 
