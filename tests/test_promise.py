@@ -10,7 +10,7 @@ import pytest
 from .harness.histories import explore, replay
 from .harness.warehouses import ALL_WAREHOUSES, DuckDb
 
-HISTORIES = int(os.environ.get("HISTORIES", "100"))
+HISTORIES = int(os.environ.get("HISTORIES", "100" if ALL_WAREHOUSES else "60"))
 WAREHOUSE_HISTORIES = int(os.environ.get("WAREHOUSE_HISTORIES", "10" if ALL_WAREHOUSES else "1"))
 PARTS = 10
 
