@@ -41,7 +41,8 @@ class BudgetJudge:
         return self.world.stored_state().entries.get(ResourceId(table.base.id, table.id))
 
     def plant_markers(self):
-        for table in self.tables if self.world.budget != 0 else ():
+        """Plants none while walks skip records, since only the scheduled scan may then bring one."""
+        for table in self.tables if self.world.budget != 0 and not self.story.switches.skip_rate else ():
             if not self._is_waiting(table) and table.id in table.base.tables:
                 self.markers[table] = Marker(table.create({}), self.story.now())
 
