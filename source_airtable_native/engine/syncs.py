@@ -43,8 +43,7 @@ class BindingSyncs:
             ledger.tally.busy = False
         if self._binding.id.kind == RECORDS:
             ledger.entry.reading.pages = attempt.calls[Purpose.SCAN] or ledger.entry.reading.pages
-        has_rechecks = ledger.entry.feed.recheck_later or ledger.entry.feed.recheck_next
-        if self._pings and has_rechecks and self._pings.work(self._binding.id.base_id):
+        if self._pings and ledger.entry.feed.recheck_ids and self._pings.work(self._binding.id.base_id):
             self._pings.look_again(self._binding.id.base_id)
         self._log_sync(ledger.tally, attempt)
 

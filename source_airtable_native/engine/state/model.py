@@ -172,6 +172,11 @@ class FeedProgress(BaseModel):
     recheck_later: dict[str, float] = _stored_as("recent", {})
     """The records that were read just after their change, each with Airtable's time for a second fetch."""
 
+    @property
+    def recheck_ids(self) -> set[str]:
+        """The records that are to be fetched again, whenever that is."""
+        return {*self.recheck_next, *self.recheck_later}
+
 
 class CellProgress(BaseModel):
     """What decides whether the table's cells are taken from payloads. `FeedCells` writes it.

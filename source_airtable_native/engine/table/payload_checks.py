@@ -40,7 +40,7 @@ class PayloadChecks:
                 del suspects[record_id]
         if feed_time <= progress.read_until:
             return  # A payload that explains them may be still to come.
-        for record_id in sorted(progress.disputed.keys() - self._to_be_fetched_again()):
+        for record_id in sorted(progress.disputed.keys() - self._ledger.entry.feed.recheck_ids):
             kinds = [Kind(*each) for each in progress.disputed.pop(record_id)]
             log.debug("%s: a payload has differed from a fetch in %s.", self._ledger.binding.name, kinds)
             self._trust.note_disagreement(kinds)
@@ -62,15 +62,11 @@ class PayloadChecks:
         for record_id in progress.disputed.keys() & updates.keys():
             del progress.disputed[record_id]  # The earlier read has lagged behind the payload.
         if progress.took_cells:
-            for record_id in sorted(updates.keys() - self._named - self._to_be_fetched_again()):
+            for record_id in sorted(updates.keys() - self._named - self._ledger.entry.feed.recheck_ids):
                 self._note_unexplained(record_id, updates[record_id][1])
         for record in records if self._expected else ():
             if cells := self._expected.pop(record["id"], None):
                 self._compare(cells, record)
-
-    def _to_be_fetched_again(self) -> set[str]:
-        feed = self._ledger.entry.feed
-        return {*feed.recheck_next, *feed.recheck_later}
 
     def _compare(self, cells: list[Cell], record: Json) -> None:
         progress = self._progress

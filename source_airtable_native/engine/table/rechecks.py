@@ -42,9 +42,7 @@ class Rechecks:
     @property
     def is_idle(self) -> bool:
         """Whether the feed leaves the table nothing to read."""
-        progress = self._progress
-        owes_read = progress.recheck_next or progress.recheck_later or progress.owes_look_back
-        return self._pending.is_empty and not owes_read
+        return self._pending.is_empty and not (self._progress.recheck_ids or self.owes_look_back)
 
     @property
     def feed_time(self) -> float:
